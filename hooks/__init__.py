@@ -1,0 +1,1 @@
+"""What the agents say: the shim that they run, and one adapter for each."""

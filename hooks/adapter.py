@@ -1,0 +1,120 @@
+"""What every adapter provides. Used as it is, it reads any agent's events by their conventional names."""
+
+import os
+import shlex
+from dataclasses import dataclass
+
+from hooks import describe
+from hooks.envelope import Envelope, Parent, Unreadable
+from hooks.events import Event, Kind, Place
+from hooks.hints import Hints
+from hooks.payload import Payload, as_object, fingerprint, text
+
+CONVENTIONAL_NAMES = {
+    **dict.fromkeys(
+        ("PermissionRequest", "permission_request", "exec_approval_request", "apply_patch_approval_request"),
+        Kind.APPROVAL,
+    ),
+    **dict.fromkeys(("request_user_input", "wait_for_user"), Kind.QUESTION),
+    **dict.fromkeys(("Notification", "notification"), Kind.NOTICE),
+    **dict.fromkeys(("Stop", "agentStop", "agent-turn-complete", "task_complete"), Kind.DONE),
+    "StopFailure": Kind.ERROR,
+    "SessionStart": Kind.START,
+    "UserPromptSubmit": Kind.PROMPT,
+    "PostToolUse": Kind.TOOL_DONE,
+    "Interrupt": Kind.INTERRUPT,
+    "SessionEnd": Kind.END,
+}
+WORDS = ("last_assistant_message", "last-assistant-message", "last_agent_message", "message")
+
+
+@dataclass(frozen=True)
+class Registration:
+    """A hook to put in the agent's configuration."""
+
+    event: str
+    matcher: str = ""
+    timeout_secs: int = 10
+
+
+class Adapter:
+    name = ""
+    registrations: tuple[Registration, ...] = ()
+    env: tuple[str, ...] = ()  # variables that the shim passes on
+
+    def session_id(self, payload: Payload) -> str:
+        for key in ("session_id", "sessionId", "thread-id", "resourceId"):
+            if (value := payload.get(key)) is not None:
+                if not isinstance(value, str) or len(value) > 4096:
+                    raise Unreadable(f"`{key}` is not a short string")
+                return value
+        return ""
+
+    def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
+        """The event behind `name:qualifier`, or None if it is of no interest."""
+        kind = CONVENTIONAL_NAMES.get(name)
+        words = text(payload, *WORDS)
+        tool, tool_input = text(payload, "tool_name", "tool") or qualifier, self.tool_input(payload)
+        calls = (self.fingerprint(payload),) if text(payload, "tool_name") else ()
+        match kind:
+            case None:
+                return None
+            case Kind.APPROVAL if tool_input is not None or not words:
+                description = self.describe(tool, tool_input, text(payload, "cwd"))
+                return describe.asked(kind, description, tool, tool_input, calls=calls)
+            case Kind.QUESTION if "questions" in (fields := as_object(tool_input) or payload):
+                return describe.asked(kind, describe.questions(fields), tool, fields, calls=calls)
+            case Kind.APPROVAL | Kind.QUESTION:
+                return describe.said(kind, words or text(payload, "question"), "Has a question", calls=calls)
+            case Kind.NOTICE:
+                return describe.said(kind, words, qualifier.replace("_", " ").capitalize() or "Waiting for you")
+            case Kind.DONE:
+                return describe.said(kind, words, "Finished its turn")
+            case Kind.ERROR:
+                return describe.said(kind, words or text(payload, "error"), "The turn failed")
+            case Kind.PROMPT:
+                return Event(kind, summary=text(payload, "prompt").strip())
+            case _:
+                return Event(kind, calls=calls)
+
+    def tool_input(self, payload: Payload) -> object:
+        if "tool_input" in payload or "input" in payload:
+            return payload.get("tool_input", payload.get("input"))
+        command = payload.get("command")
+        if isinstance(command, list):
+            command = shlex.join(map(str, command))
+        return {"command": command} if command else None
+
+    def fingerprint(self, payload: Payload) -> str:
+        tool_input = self.tool_input(payload)
+        stable = text(tool_input, "command").strip() or tool_input
+        return fingerprint(text(payload, "agent_id"), text(payload, "tool_name"), stable)
+
+    def describe(self, tool: str, tool_input: object, cwd: str) -> describe.Description:
+        if tool in ("", "Bash", "bash", "shell") and text(tool_input, "command"):
+            return describe.command(as_object(tool_input))
+        return describe.call(tool, tool_input, cwd)
+
+    def locate(self, envelope: Envelope, place: Place) -> Place:
+        """Add what only this agent's environment and processes can tell."""
+        return place
+
+    def own_process(self, envelope: Envelope) -> Parent | None:
+        """The nearest ancestor that is this agent. A guess could end a living session, so there is none."""
+        return next((parent for parent in envelope.parents if self.runs_as(parent.argv)), None)
+
+    def runs_as(self, argv: tuple[str, ...]) -> bool:
+        program = os.path.basename(argv[0]) if argv else ""
+        return bool(self.name) and program.replace(".", "-").partition("-")[0] == self.name
+
+    def last_words(self, payload: Payload, ts: int) -> str | None:
+        """For a finished turn whose payload has no text: the text, "" if there is none, None if not written yet."""
+        return ""
+
+    def hints(self, session_id: str, path: str) -> Hints | None:
+        return None
+
+
+def pid_from(envelope: Envelope, variable: str) -> int:
+    value = envelope.env.get(variable, "")
+    return int(value) if value.isdecimal() and len(value) < 10 else 0

@@ -1,0 +1,153 @@
+"""Claude Code."""
+
+import os
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from hooks import describe
+from hooks.adapter import Adapter, Registration, pid_from
+from hooks.envelope import Envelope, parse_json
+from hooks.events import EVERY_OWNER, Block, Event, Kind, Place
+from hooks.hints import Hints, read_end
+from hooks.payload import Payload, as_object, fingerprint, objects, text
+
+QUESTION_TOOL = "AskUserQuestion"
+PLAN_TOOL = "ExitPlanMode"
+NEEDS_NO_HUMAN = ("auth_success", "elicitation_response", "elicitation_complete")
+
+
+class Claude(Adapter):
+    name = "claude"
+    registrations = (
+        *map(Registration, ("SessionStart", "UserPromptSubmit", "PermissionRequest", "PermissionDenied")),
+        Registration("PreToolUse", matcher=QUESTION_TOOL),
+        *map(Registration, ("PostToolUse", "PostToolUseFailure", "PostToolBatch", "Elicitation", "ElicitationResult")),
+        *map(Registration, ("Notification", "Stop", "StopFailure", "Interrupt", "SubagentStop", "SessionEnd")),
+    )
+    env = (
+        "CLAUDE_PID",
+        "CLAUDE_PROJECT_DIR",
+        "CLAUDE_CONFIG_DIR",
+        "CLAUDE_CODE_SESSION_ATTENDED",
+        "CLAUDE_CODE_ENTRYPOINT",
+    )
+
+    def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
+        event = self._read(name, qualifier, payload)
+        return event and replace(event, owner=text(payload, "agent_id"))
+
+    def _read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
+        tool = text(payload, "tool_name") or qualifier
+        match name:
+            case "SessionStart" if payload.get("source") == "compact":
+                return None  # the session goes on as it was, at work or at its prompt
+            case "UserPromptSubmit" if text(payload, "prompt").lstrip().startswith("<task-notification>"):
+                return Event(Kind.WORKING)
+            case "PreToolUse" if tool == QUESTION_TOOL:
+                return self._question(tool, payload, early=True)
+            case "PermissionRequest" if tool in (QUESTION_TOOL, PLAN_TOOL):
+                return self._question(tool, payload, early=False)
+            case "PostToolUseFailure":
+                return Event(Kind.TOOL_DONE, calls=(self.fingerprint(payload),))
+            case "PostToolBatch" | "PermissionDenied":
+                calls = objects(payload.get("tool_calls")) or [payload]
+                return Event(Kind.BATCH_DONE, calls=tuple(self.fingerprint(payload | call) for call in calls))
+            case "Elicitation":
+                return describe.said(Kind.QUESTION, text(payload, "message"), "Needs input", calls=_form(payload))
+            case "ElicitationResult":
+                return Event(Kind.TOOL_DONE, calls=_form(payload))
+            case "Notification":
+                return self._notification(text(payload, "notification_type") or qualifier, payload)
+            case "Stop" if any(map(_is_working_subagent, objects(payload.get("background_tasks")))):
+                return Event(Kind.PAUSED, summary=text(payload, "last_assistant_message"))
+            case "SubagentStop" | "StopFailure" | "Interrupt" if text(payload, "agent_id"):
+                return Event(Kind.SUBAGENT_DONE)
+        return super().read(name, qualifier, payload)
+
+    def _question(self, tool: str, payload: Payload, early: bool) -> Event:
+        tool_input = as_object(self.tool_input(payload))
+        description = describe.questions(tool_input) if tool == QUESTION_TOOL else _plan(text(tool_input, "plan"))
+        calls = (self.fingerprint(payload),)
+        return describe.asked(Kind.QUESTION, description, tool, tool_input, calls=calls, early=early)
+
+    def _notification(self, notification_type: str, payload: Payload) -> Event | None:
+        message = text(payload, "message")
+        match notification_type:
+            case "permission_prompt":
+                return describe.said(Kind.APPROVAL, message, "Needs approval", echo=True)
+            case "elicitation_dialog":
+                return describe.said(Kind.QUESTION, message, "Needs input", echo=True)
+            case "idle_prompt":
+                return describe.said(Kind.IDLE, message, "Waiting for you")
+        return None if notification_type in NEEDS_NO_HUMAN else super().read("Notification", notification_type, payload)
+
+    def fingerprint(self, payload: Payload) -> str:
+        # By the time that it has run, a question has gained its answers and a plan's input is empty.
+        tool, tool_input = text(payload, "tool_name"), as_object(self.tool_input(payload))
+        if tool in (QUESTION_TOOL, PLAN_TOOL):
+            asked = [text(question, "question") for question in objects(tool_input.get("questions"))]
+            return fingerprint(text(payload, "agent_id"), tool, asked)
+        if tool in ("Read", "Write", "Edit"):
+            return fingerprint(text(payload, "agent_id"), tool, text(tool_input, "file_path"))
+        return super().fingerprint(payload)
+
+    def describe(self, tool: str, tool_input: object, cwd: str) -> describe.Description:
+        fields = as_object(tool_input)
+        path = text(fields, "file_path")
+        if tool not in ("Edit", "Write") or not path:
+            return super().describe(tool, tool_input, cwd)
+        old, new = ("old_string", "new_string") if tool == "Edit" else ("", "content")
+        change = describe.diff(path, text(fields, old), text(fields, new))
+        return f"{tool} {describe.relative(path, cwd)}", (change, *describe.others(fields, "file_path", old, new))
+
+    def locate(self, envelope: Envelope, place: Place) -> Place:
+        env = envelope.env
+        process = self.own_process(envelope)
+        pid = pid_from(envelope, "CLAUDE_PID") or (process.pid if process else 0)
+        headless = env.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" or env.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+        config = env.get("CLAUDE_CONFIG_DIR") or os.path.join(env.get("HOME", ""), ".claude")
+        return replace(
+            place,
+            pid=pid,
+            headless=headless,
+            # `cwd` follows the agent's `cd`; the project should not.
+            project=os.path.basename(env.get("CLAUDE_PROJECT_DIR", "").rstrip("/")) or place.project,
+            hint_file=f"{config}/sessions/{pid}.json" if pid and not headless else "",
+        )
+
+    def hints(self, session_id: str, path: str) -> Hints:
+        return StatusFile(path, session_id)
+
+
+def _form(payload: Payload) -> tuple[str]:
+    return (fingerprint(text(payload, "agent_id"), "elicitation", text(payload, "mcp_server_name")),)
+
+
+def _is_working_subagent(task: Payload) -> bool:
+    return task.get("type") == "subagent" and task.get("status", "running") in ("running", "pending")
+
+
+def _plan(plan: str) -> describe.Description:
+    lines = [line.strip("# ") for line in plan.splitlines() if line.strip("# ").lower() not in ("", "plan")]
+    return f"Plan: {lines[0]}" if lines else "Has a plan to review", (Block("text", plan),)
+
+
+class StatusFile(Hints):
+    """Leaves `waiting` as soon as the terminal's prompt is answered, long before a slow tool's event."""
+
+    def __init__(self, path: str, session_id: str) -> None:
+        super().__init__(path)
+        self._session_id = session_id
+        self._was_waiting = False
+
+    def read(self, changed_at: int) -> Iterator[Event]:
+        status = as_object(parse_json(read_end(self.path)[0]))
+        if status.get("sessionId", self._session_id) != self._session_id:
+            return
+        was_waiting, self._was_waiting = self._was_waiting, status.get("status") == "waiting"
+        if status.get("status") in ("busy", "idle"):
+            ts = status.get("statusUpdatedAt")
+            # A subagent's prompt appears after its hook, so only a prompt seen to close speaks for it.
+            owner = EVERY_OWNER if was_waiting else ""
+            yield Event(Kind.ANSWERED, ts=ts if isinstance(ts, int) else changed_at, owner=owner)

@@ -1,0 +1,89 @@
+"""OpenAI Codex CLI."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from hooks import describe
+from hooks.adapter import Adapter, Registration
+from hooks.envelope import Envelope
+from hooks.events import REQUESTS, Block, Event, Kind, Place
+from hooks.hints import Hints, Transcript, records
+from hooks.payload import Payload, as_object, error_message, fingerprint, text
+
+QUESTION_TOOL = "request_user_input"
+TITLE_PROMPT = "Generate a concise, single-line task title"
+PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
+
+
+class Codex(Adapter):
+    name = "codex"
+    # Codex asks the user to trust these again whenever one of them changes.
+    registrations = (
+        *map(Registration, ("SessionStart", "UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop")),
+        Registration("PreToolUse", matcher=QUESTION_TOOL),
+        Registration("Interrupt", timeout_secs=3),  # more than 3 s draws a warning at each start
+        Registration("SessionEnd", timeout_secs=3),
+    )
+
+    def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
+        if name == "PreToolUse" and payload.get("tool_name") == QUESTION_TOOL:
+            name = QUESTION_TOOL
+        elif name == "agent-turn-complete" and TITLE_PROMPT in str(payload.get("input-messages"))[:100]:
+            return None  # the hidden thread that names the task
+        elif name == "SessionStart" and payload.get("source") == "compact":
+            return None
+        event = super().read(name, qualifier, payload)
+        return event and replace(
+            event,
+            owner=text(payload, "agent_id"),
+            may_pass=event.kind in REQUESTS,
+            echo="thread-id" in payload,  # the `notify` setting, which repeats Stop
+        )
+
+    def fingerprint(self, payload: Payload) -> str:
+        if payload.get("tool_name") == QUESTION_TOOL:
+            return _question_call(payload.get("tool_input"))
+        return super().fingerprint(payload)
+
+    def describe(self, tool: str, tool_input: object, cwd: str) -> describe.Description:
+        patch = text(tool_input, "command")
+        if tool != "apply_patch" or not patch:
+            return super().describe(tool, tool_input, cwd)
+        files = ", ".join(describe.relative(path, cwd) for path in PATCHED_FILE.findall(patch))
+        return f"Edit {files or 'files'}", (Block("diff", patch), *describe.others(as_object(tool_input), "command"))
+
+    def locate(self, envelope: Envelope, place: Place) -> Place:
+        place = replace(place, hint_file=text(envelope.payload, "transcript_path"))
+        if not (process := self.own_process(envelope)):
+            return place
+        if "app-server" in process.argv:
+            # The server has the environment of whichever pane happened to start it.
+            return replace(place, pid=process.pid, shared=True, tmux_pane="")
+        return replace(place, pid=process.pid, headless=bool({"exec", "e", "review"} & set(process.argv)))
+
+    def hints(self, session_id: str, path: str) -> Hints:
+        return Rollout(path)
+
+
+def _question_call(arguments: object) -> str:
+    return fingerprint(QUESTION_TOOL, describe.questions(as_object(arguments))[0])
+
+
+class Rollout(Transcript):
+    """Shows API errors, and questions that Codex refused to put. Neither fires a hook."""
+
+    _question_id = _question = ""
+
+    def interpret(self, record: Payload, ts: int) -> Iterator[Event]:
+        item = as_object(record.get("payload"))
+        match item.get("type"):
+            case "task_complete" if item.get("error"):
+                message = text(item["error"], "message") or text(item, "error")
+                yield describe.said(Kind.ERROR, error_message(message), "The turn failed", ts=ts)
+            case "function_call" if item.get("name") == QUESTION_TOOL:
+                self._question_id = text(item, "call_id")
+                self._question = _question_call(next(records(text(item, "arguments").encode()), None))
+            case "function_call_output" if item.get("call_id") == self._question_id:
+                yield Event(Kind.BATCH_DONE, ts=ts, calls=(self._question,))

@@ -1,0 +1,89 @@
+"""The line that a hook sends, and how it is checked."""
+
+import re
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import UNSET, Meta, Struct
+
+from hooks.shim import MAX_PAYLOAD
+
+MAX_DEPTH = 200
+MAX_LINE = 3 * MAX_PAYLOAD + (1 << 20)  # quoting turns two bytes of UTF-8 into six
+
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
+Path = Annotated[str, Meta(max_length=4096)]
+
+_ESCAPES = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
+_STRING_FIELD = re.compile(r'"(\w+)"\s*:\s*("(?:[^"\\]|\\.)*")')
+
+
+class Unreadable(ValueError):
+    """The input is not what the protocol takes; the message says how."""
+
+
+class Parent(Struct, frozen=True):
+    pid: Annotated[int, Meta(ge=0, lt=2**31)]
+    argv: tuple[str, ...] = ()
+
+
+class Envelope(Struct):
+    protocol_version: Literal[1]
+    agent: Name
+    raw_event: Name
+    ts: Annotated[int, Meta(ge=0, lt=2**47)]
+    session_id: Path = ""
+    cwd: Path = ""
+    project: Path = ""
+    id: Name | None = None
+    host: Path = ""
+    env: dict[str, str] = {}
+    parents: tuple[Parent, ...] = ()
+    payload: Any = UNSET
+    payload_text: str | None = None  # not yet parsed
+    payload_head: str | None = None  # the start of one that is too large to send
+
+
+def parse_json(data: bytes) -> Any:
+    try:
+        try:
+            value = msgspec.json.decode(data)
+        except msgspec.DecodeError:
+            # JavaScript agents cut strings inside an emoji, which leaves half a surrogate pair.
+            value = msgspec.json.decode(_ESCAPES.sub(lambda match: rb"\ufffd" if match[1] else match[0], data))
+    except RecursionError:
+        raise Unreadable(f"JSON is nested more than {MAX_DEPTH} deep") from None
+    except ValueError as error:
+        raise Unreadable(str(error)) from None
+    return value
+
+
+def check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return
+        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
+    raise Unreadable(f"JSON is nested more than {MAX_DEPTH} deep")
+
+
+def open_envelope(fields: Any) -> Envelope:
+    """Check a parsed line, and leave its payload parsed in `payload`."""
+    try:
+        envelope = msgspec.convert(fields, Envelope)
+    except msgspec.ValidationError as error:
+        raise Unreadable(str(error)) from None
+    if envelope.payload_head is not None:
+        # Agents put the session's names first, so the event still finds its session.
+        found = _STRING_FIELD.findall(envelope.payload_head)
+        envelope.payload = {key: parse_json(quoted.encode()) for key, quoted in reversed(found)}
+    elif envelope.payload_text is not None:
+        envelope.payload = parse_json(envelope.payload_text.removeprefix("\ufeff").encode())
+        envelope.payload_text = None
+        if not isinstance(envelope.payload, dict):
+            raise Unreadable("the hook's input is not a JSON object")
+    elif envelope.payload is UNSET:
+        raise Unreadable("Object missing required field `payload`")
+    check_depth(envelope.payload)
+    return envelope

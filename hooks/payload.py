@@ -1,0 +1,36 @@
+"""Reading fields from payloads whose shape no agent promises."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+
+Payload = dict[str, Any]
+
+
+def as_object(value: Any) -> Payload:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: Any) -> list[Payload]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def text(value: Any, *keys: str) -> str:
+    """The first of these keys that holds some text."""
+    fields = as_object(value)
+    return next((fields[key] for key in keys if fields.get(key) and isinstance(fields[key], str)), "")
+
+
+def fingerprint(*parts: Any) -> str:
+    """A name for a tool call, since requests carry no call id."""
+    return hashlib.blake2b(msgspec.json.encode(parts, order="sorted"), digest_size=8).hexdigest()
+
+
+def error_message(raw: str) -> str:
+    """The sentence inside an API's JSON error body."""
+    try:
+        body = as_object(msgspec.json.decode(raw))
+    except (ValueError, RecursionError):
+        return raw
+    return text(body.get("error"), "message") or text(body, "message") or raw

@@ -1,0 +1,218 @@
+"""The program behind notify.sh: hands one event to the daemon, or to the spool.
+
+It runs inside every agent's turn, under `python -IS`, so it imports C modules only:
+`json` and `socket` alone would double its run time. Install copies it into the home.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import posix
+import sys
+import time
+from _json import encode_basestring_ascii as quote
+
+NOTIFY_SOCKET = "notify.sock"
+SPOOL = "notify.fallback.jsonl"
+SPOOL_LOCK = "notify.fallback.lock"
+SPAWN_LOCK = "notify.spawn.lock"
+
+MAX_PAYLOAD = 16 << 20
+MAX_SPOOL = 256 << 20
+STDIN_SECS = 1.5
+ACK_SECS = 1.0
+START_SECS = 10.0
+ANCESTORS = 3
+
+# The agent's environment holds its API keys, and the daemon outlives it.
+DAEMON_ENV = (
+    b"HOME", b"USER", b"LOGNAME", b"PATH", b"LANG", b"LC_ALL", b"LC_CTYPE", b"TZ", b"TMPDIR", b"TMUX_TMPDIR",
+    b"DISPLAY", b"WAYLAND_DISPLAY", b"XAUTHORITY", b"DBUS_SESSION_BUS_ADDRESS", b"XDG_RUNTIME_DIR", b"XDG_DATA_DIRS",
+)  # fmt: skip
+
+
+class Deadline:
+    """Leaves its block quietly when time is up, whatever call it is blocked in."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+    def __enter__(self) -> None:
+        _signal.signal(_signal.SIGALRM, self.expire)
+        _signal.setitimer(_signal.ITIMER_REAL, self.seconds)
+
+    def __exit__(self, kind: object, *_: object) -> bool:
+        _signal.setitimer(_signal.ITIMER_REAL, 0)
+        return kind is TimeoutError
+
+    def expire(self, *_: object) -> None:
+        raise TimeoutError
+
+
+def quote_bytes(data: bytes) -> str:
+    return quote(data.decode("utf-8", "replace"))
+
+
+def read_payload() -> bytes:
+    """Standard input. Far past the limit it is left unread, since it may have no end."""
+    data = bytearray()
+    size = 0
+    with Deadline(STDIN_SECS):
+        while size < 4 * MAX_PAYLOAD and (chunk := posix.read(0, 1 << 16)):
+            if size <= MAX_PAYLOAD:
+                data += chunk
+            size += len(chunk)
+    return bytes(data)
+
+
+def read_proc(pid: int, name: str) -> bytes:
+    file = posix.open(f"/proc/{pid}/{name}", posix.O_RDONLY)
+    try:
+        return posix.read(file, 4096)
+    finally:
+        posix.close(file)
+
+
+def describe_parents() -> str:
+    """The nearest ancestors, read now because they may be gone when a spooled event is replayed."""
+    pid = posix.getppid()
+    parents = []
+    try:
+        for _ in range(ANCESTORS):
+            argv = read_proc(pid, "cmdline").rstrip(b"\0").split(b"\0")
+            parents.append(f'{{"pid":{pid},"argv":[{",".join([quote_bytes(word[:200]) for word in argv])}]}}')
+            pid = int(read_proc(pid, "stat").rpartition(b")")[2].split(None, 2)[1])
+    except OSError:
+        pass  # macOS has no /proc: there the daemon looks them up while we wait
+    return ",".join(parents) or f'{{"pid":{pid}}}'
+
+
+def make_envelope(agent: str, event: str, env_names: "tuple[bytes, ...]") -> bytes:
+    ts = time.time_ns() // 1_000_000
+    payload = read_payload()
+    # The payload is quoted, never spliced in, so that it cannot break the line or set our keys.
+    body = (
+        f'"payload_text":{quote_bytes(payload)}'
+        if len(payload) <= MAX_PAYLOAD
+        else f'"payload_head":{quote_bytes(payload[:8192])}'
+    )
+    env = ",".join(
+        [f"{quote_bytes(name)}:{quote_bytes(posix.environ[name])}" for name in env_names if name in posix.environ]
+    )
+    return (
+        f'{{"protocol_version":1,"id":"{posix.urandom(12).hex()}","agent":{quote(agent)},"raw_event":{quote(event)},'
+        f'"ts":{ts},"host":{quote(posix.uname().nodename)},"env":{{{env}}},"parents":[{describe_parents()}],{body}}}\n'
+    ).encode()
+
+
+def dial(name: str) -> _socket.socket:
+    """Connect by a name relative to the home, since a socket's full path may be too long."""
+    connection = _socket.socket(_socket.AF_UNIX)
+    try:
+        connection.connect(name)
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
+
+def deliver(line: bytes) -> bool:
+    """Whether the daemon confirmed that it has stored the line."""
+    try:
+        with Deadline(ACK_SECS):
+            connection = dial(NOTIFY_SOCKET)
+            connection.sendall(line)
+            reply = connection.recv(1 << 16)
+            return reply.startswith(b'{"ok":true') or reply.endswith(b'"set_aside":true}\n')
+    except OSError:
+        pass
+    return False
+
+
+def open_lock(path: str) -> int:
+    return posix.open(path, posix.O_RDWR | posix.O_CREAT, 0o600)
+
+
+def spool(line: bytes) -> None:
+    lock = open_lock(SPOOL_LOCK)
+    try:
+        with Deadline(ACK_SECS):  # a frozen holder is no reason to lose the event
+            posix.lockf(lock, posix.F_LOCK, 0)
+        append_to_spool(SPOOL, line)
+    finally:
+        posix.close(lock)
+
+
+def append_to_spool(path: str, line: bytes) -> None:
+    file = posix.open(path, posix.O_RDWR | posix.O_APPEND | posix.O_CREAT, 0o600)
+    try:
+        size = posix.fstat(file).st_size
+        if size + len(line) > MAX_SPOOL:
+            raise OSError(f"{path} has reached its limit of {MAX_SPOOL >> 20} MiB")
+        torn = size and posix.pread(file, 1, size - 1) != b"\n"
+        posix.write(file, b"\n" + line if torn else line)
+    finally:
+        posix.close(file)
+
+
+def is_listening() -> bool:
+    try:
+        with Deadline(ACK_SECS):
+            dial(NOTIFY_SOCKET).close()
+    except OSError:
+        return False
+    return True
+
+
+def may_start_daemon() -> bool:
+    return posix.environ.get(b"NOTIFYD_NO_SPAWN") != b"1"
+
+
+def start_daemon(home: str) -> None:
+    """Start the daemon out of the agent's reach: it kills a hook's descendants, and waits on their stdout."""
+    if child := posix.fork():
+        posix.waitpid(child, 0)
+        return
+    try:
+        posix.setsid()
+        null = posix.open("/dev/null", posix.O_RDWR)
+        for standard in (0, 1, 2):
+            posix.dup2(null, standard)
+        posix.closerange(3, max(map(int, posix.listdir("/dev/fd"))) + 1)
+        if not posix.fork():
+            start_unless_started(home)
+    finally:
+        posix._exit(0)
+
+
+def start_unless_started(home: str) -> None:
+    """Starters take turns, so that fifty hooks at once load the daemon's code once."""
+    posix.chdir(home)
+    with Deadline(3 * START_SECS):
+        posix.lockf(open_lock(SPAWN_LOCK), posix.F_LOCK, 0)
+    if is_listening():
+        return
+    env = {name: value for name, value in posix.environ.items() if name in DAEMON_ENV}
+    env[b"NOTIFYD_HOME"] = posix.getcwdb()
+    daemon = posix.posix_spawn(sys.executable, [sys.executable, "-I", "-m", "notifyd.daemon"], env)
+    give_up = time.monotonic() + START_SECS
+    while time.monotonic() < give_up and not is_listening() and not posix.waitpid(daemon, posix.WNOHANG)[0]:
+        time.sleep(0.02)
+
+
+def report(home: str, agent: str, event: str, env_names: "tuple[bytes, ...]") -> None:
+    line = make_envelope(agent, event, env_names)
+    posix.chdir(home)
+    if not deliver(line):
+        try:
+            spool(line)
+        finally:
+            if may_start_daemon():
+                start_daemon(home)
+
+
+def main(env_names: "tuple[bytes, ...]") -> None:
+    try:
+        home, agent, event = sys.argv[1:4]
+        report(home, agent, event, env_names)
+    finally:
+        posix._exit(0)  # also skips the interpreter's clean-up, a tenth of the run
