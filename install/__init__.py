@@ -1,0 +1,1 @@
+"""Wiring the hook into each agent's configuration, and out again."""

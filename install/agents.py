@@ -1,0 +1,86 @@
+"""Wiring and unwiring several agents, each with its own outcome."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from install import script
+from install.claude import ClaudeWiring
+from install.codex import CodexWiring
+from install.copilot import CopilotWiring
+from install.edits import Edits, NotInstalled, WiringError
+from install.json_document import JsonDocument
+from install.wiring import Wiring
+
+WIRINGS: dict[str, type[Wiring]] = {each.adapter.name: each for each in (ClaudeWiring, CodexWiring, CopilotWiring)}
+
+
+@dataclass
+class Outcome:
+    agent: str
+    result: Literal["wired", "unwired", "skipped", "failed"]
+    note: str | None = None
+    changes: list[str] = field(default_factory=list)
+
+
+def wirings(home: Path) -> list[Wiring]:
+    return [wiring(home) for wiring in WIRINGS.values()]
+
+
+def is_wired(wiring: Wiring) -> bool:
+    try:
+        return wiring.is_wired()
+    except (WiringError, OSError):
+        return False
+
+
+class Users:
+    """The configuration folders that run this home's hook. One agent can have several, and the last one removes it."""
+
+    def __init__(self, home: Path) -> None:
+        self._path = script.script_path(home).with_name("wired.json")
+        self.folders: set[str] = set(JsonDocument(self._path).get("folders") or ())
+
+    def save(self, edits: Edits) -> None:
+        edits.write(self._path, json.dumps({"folders": sorted(self.folders)}, indent=2) + "\n")
+
+
+def install(home: Path, agents: Collection[str], optional: Collection[str], dry_run: bool) -> list[Outcome]:
+    """An `optional` agent is skipped, not failed, if wiring it needs a CLI that is absent."""
+    shared, users, outcomes = Edits(dry_run), Users(home), []
+    script.write_script(home, shared)
+    for wiring in (WIRINGS[agent](home) for agent in agents):
+        edits = Edits(dry_run)
+        try:
+            wiring.install(edits)
+            outcomes.append(Outcome(wiring.name, "wired", wiring.obstacle(), [*shared.made, *edits.made]))
+        except (WiringError, OSError) as error:
+            absent = isinstance(error, NotInstalled) and wiring.name in optional
+            outcomes.append(Outcome(wiring.name, "skipped" if absent else "failed", str(error), edits.made))
+        else:
+            shared.made.clear()
+            users.folders.add(str(wiring.folder))
+    users.save(shared)
+    return outcomes
+
+
+def uninstall(home: Path, agents: Collection[str], dry_run: bool) -> list[Outcome]:
+    users, outcomes = Users(home), []
+    for wiring in (WIRINGS[agent](home) for agent in agents):
+        edits = Edits(dry_run)
+        try:
+            note = wiring.uninstall(edits)
+            if edits.made:
+                outcomes.append(Outcome(wiring.name, "unwired", note, edits.made))
+            else:
+                outcomes.append(Outcome(wiring.name, "skipped", "It was not wired."))
+            users.folders.discard(str(wiring.folder))
+        except (WiringError, OSError) as error:
+            outcomes.append(Outcome(wiring.name, "failed", str(error), edits.made))
+    if users.folders:
+        users.save(Edits(dry_run))
+    else:  # which also silences sessions that are still running
+        script.remove_script(home, Edits(dry_run))
+    return outcomes

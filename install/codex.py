@@ -1,0 +1,128 @@
+"""Codex: entries appended to hooks.json. Only the user may trust them, so config.toml is read and never written."""
+
+import json
+import re
+import subprocess
+import threading
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from hooks.codex import Codex
+from hooks.payload import as_object, objects
+from install.edits import Edits, read_text
+from install.json_document import BOM, JsonDocument
+from install.script import is_hook_command
+from install.wiring import Wiring
+
+UNTRUSTED = 'Codex skips hooks that you have not trusted. Start `codex` and choose "Trust all and continue".'
+APP_SERVER_SECS = 10
+
+Position = tuple[str, int, int]  # event, group, handler
+
+
+class CodexWiring(Wiring):
+    adapter = Codex()
+    folder_variable = "CODEX_HOME"
+
+    @property
+    def _path(self) -> Path:
+        return self.folder / "hooks.json"
+
+    def _ours(self, document: JsonDocument) -> Iterator[Position]:
+        for event, groups in as_object(document.get("hooks")).items():
+            for group_index, group in enumerate(groups if isinstance(groups, list) else ()):
+                handlers = as_object(group).get("hooks")
+                for index, handler in enumerate(handlers if isinstance(handlers, list) else ()):
+                    if is_hook_command(as_object(handler).get("command"), self.name):
+                        yield event, group_index, index
+
+    def is_wired(self) -> bool:
+        document = JsonDocument(self._path)
+        commands = {document.get("hooks", event, i, "hooks", j, "command") for event, i, j in self._ours(document)}
+        return commands.issuperset(map(self.command, self.adapter.registrations))
+
+    def install(self, edits: Edits) -> None:
+        document = JsonDocument(self._path)
+        document.expect(dict, "hooks")
+        for registration in self.adapter.registrations:
+            event, group = registration.event, self.hook_group(registration)
+            document.expect(list, "hooks", event)
+            # Trust goes by position, so an entry of ours stays where it is, and a new one goes last.
+            if present := [position for position in self._ours(document) if position[0] == event]:
+                _, group_index, index = present[0]
+                document.set(("hooks", event, group_index, "hooks", index), group["hooks"][0])
+                for repeat in reversed(present[1:]):
+                    _remove(document, repeat)
+            else:
+                document.set(("hooks", event, len(document.get("hooks", event) or ())), group)
+        document.save(edits)
+
+    def uninstall(self, edits: Edits) -> str | None:
+        document = JsonDocument(self._path)
+        shifted = False
+        for event, group_index, index in reversed(list(self._ours(document))):
+            shifted |= document.get("hooks", event, group_index + 1) is not None
+            _remove(document, (event, group_index, index))
+        document.save(edits)
+        return (
+            "Hooks of yours that came after ours have moved up, so Codex will ask to trust them again."
+            if shifted
+            else None
+        )
+
+    def obstacle(self) -> str | None:
+        document, config_path = JsonDocument(self._path), self.folder / "config.toml"
+        if unknown := sorted(set(document.get()) - {"hooks", "description"}):
+            return f"Codex ignores all of {self._path} because of its top-level key `{unknown[0]}`. Remove that key."
+        if document.original.startswith(BOM):
+            return f"Codex ignores {self._path} because it starts with a byte order mark. Save it as plain UTF-8."
+        try:
+            config = tomllib.loads(read_text(config_path).removeprefix(BOM))
+        except tomllib.TOMLDecodeError as error:
+            return f"Codex cannot read {config_path}: {error}. Correct it."
+        if as_object(config.get("features")).get("hooks") is False:
+            return f"Hooks are switched off under [features] in {config_path}. Remove that line."
+        return None if self._is_trusted(document, as_object(as_object(config.get("hooks")).get("state"))) else UNTRUSTED
+
+    def _is_trusted(self, document: JsonDocument, state: dict[str, Any]) -> bool:
+        for event, group_index, index in self._ours(document):
+            position = f"{re.sub(r'(?<!^)(?=[A-Z])', '_', event).lower()}:{group_index}:{index}"
+            if not any(f"{path}:{position}" in state for path in (self._path, self.folder.resolve() / "hooks.json")):
+                return False
+        # The entry may have changed since it was trusted, and only Codex can check its hash.
+        listed = [hook for hook in self._ask_codex() if is_hook_command(hook.get("command"), self.name)]
+        return all(hook.get("trustStatus") == "trusted" and hook.get("enabled", True) for hook in listed)
+
+    def _ask_codex(self) -> list[dict[str, Any]]:
+        requests = (
+            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "notifyd", "version": "1"}}},
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.folder)]}},
+        )
+        pipe, argv = subprocess.PIPE, ["codex", "app-server"]
+        with (
+            suppress(OSError, ValueError, LookupError),
+            subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as server,
+        ):
+            assert server.stdin and server.stdout
+            watchdog = threading.Timer(APP_SERVER_SECS, server.terminate)
+            watchdog.start()
+            try:
+                server.stdin.write("".join(f"{json.dumps(request)}\n" for request in requests).encode())
+                server.stdin.flush()
+                for line in server.stdout:
+                    if (reply := as_object(json.loads(line))).get("id") == 2:
+                        return objects(reply["result"]["data"][0]["hooks"])
+            finally:
+                watchdog.cancel()
+                server.terminate()
+        return []
+
+
+def _remove(document: JsonDocument, position: Position) -> None:
+    event, group_index, index = position
+    group = ("hooks", event, group_index)
+    document.remove(group if len(document.get(*group, "hooks")) == 1 else (*group, "hooks", index))

@@ -1,0 +1,38 @@
+"""Copilot CLI: a file of our own in its hooks folder."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from hooks.copilot import Copilot
+from install.edits import Edits, read_text
+from install.wiring import Wiring
+
+
+class CopilotWiring(Wiring):
+    adapter = Copilot()
+    folder_variable = "COPILOT_HOME"
+
+    @property
+    def _path(self) -> Path:
+        return self.folder / "hooks" / "notifyd.json"
+
+    def is_wired(self) -> bool:
+        content = read_text(self._path)
+        return all(json.dumps(self.command(each)) in content for each in self.adapter.registrations)
+
+    def install(self, edits: Edits) -> None:
+        hooks = {
+            each.event: [
+                {"type": "command", "bash": self.command(each), "timeoutSec": each.timeout_secs}
+                | ({"matcher": each.matcher} if each.matcher else {})
+            ]
+            for each in self.adapter.registrations
+        }
+        edits.write(self._path, json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n")
+
+    def uninstall(self, edits: Edits) -> None:
+        edits.remove(self._path)
+        if edits.made and not edits.dry_run:
+            with suppress(OSError):  # it stays if it holds anything else
+                self._path.parent.rmdir()

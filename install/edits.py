@@ -1,0 +1,88 @@
+"""Changes to files: atomic, listed, and only listed on a dry run."""
+
+import os
+import shlex
+import shutil
+import stat
+import subprocess
+import tempfile
+from pathlib import Path
+
+CLI_SECS = 60
+
+
+class WiringError(Exception):
+    """The message names the cause and the next step."""
+
+
+class NotInstalled(WiringError):
+    pass
+
+
+def read_text(path: Path) -> str:
+    """As saved, with any byte order mark and its own line ends; empty if there is no such file."""
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise WiringError(f"{path} is not UTF-8 text. Save it as UTF-8 and try again.") from None
+
+
+def write_atomically(path: Path, data: bytes, mode: int) -> None:
+    target = Path(os.path.realpath(path))  # a link into a dotfiles folder stays a link
+    for folder in reversed(target.parents):
+        if not folder.exists():
+            folder.mkdir(mode=0o700)
+    descriptor, scratch = tempfile.mkstemp(dir=target.parent, prefix=".notifyd-")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        os.replace(scratch, target)
+    except BaseException:
+        os.unlink(scratch)
+        raise
+
+
+class Edits:
+    def __init__(self, dry_run: bool = False) -> None:
+        self.dry_run = dry_run
+        self.made: list[str] = []
+
+    def write(self, path: Path, text: str, mode: int | None = None) -> None:
+        """Without a `mode`, the file keeps the one that it has."""
+        data = text.encode(errors="surrogateescape")
+        present = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+        if present is not None and path.read_bytes() == data and mode in (None, present):
+            return
+        self.made.append(f"write {path}")
+        if not self.dry_run:
+            write_atomically(path, data, mode or present or 0o600)
+
+    def remove(self, path: Path) -> None:
+        if not os.path.lexists(path):
+            return
+        self.made.append(f"remove {path}")
+        if self.dry_run:
+            return
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+    def run(self, *argv: str, may_fail: bool = False) -> None:
+        self.made.append(f"run {shlex.join(argv)}")
+        if self.dry_run:
+            return
+        try:
+            result = subprocess.run(
+                argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=CLI_SECS
+            )
+        except subprocess.TimeoutExpired:
+            raise WiringError(f"`{shlex.join(argv)}` did not finish in {CLI_SECS} s. Run it by hand.") from None
+        if result.returncode and not may_fail:
+            said = " ".join((result.stderr or result.stdout).split())[-300:]
+            raise WiringError(f"`{shlex.join(argv)}` failed: {said or f'exit {result.returncode}'}")

@@ -1,0 +1,78 @@
+"""notify.sh, the files beside it, and the line with which every agent runs it."""
+
+import os
+import py_compile
+import re
+import shlex
+import sys
+from pathlib import Path
+
+from hooks import shim
+from hooks.registry import ADAPTERS
+from install.edits import Edits, read_text
+
+COMMON_ENV = ("HOME", "TMUX", "TMUX_PANE")
+PYTHON_LINE = re.compile(r"^python=(.*?)\nhome=", re.MULTILINE | re.DOTALL)
+
+# Imported rather than run, so that Python keeps it compiled.
+SCRIPT = """\
+#!/bin/sh
+# Reports an agent's event to notifyd: notify.sh AGENT EVENT <payload. Written by `notifyd install`.
+python={python}
+home={home}
+exec 2>/dev/null
+[ -x "$python" ] || exit 0
+exec "$python" -IS -c 'import sys
+sys.path.insert(0, sys.argv[1] + "/hooks")
+try: import notifyd_shim
+except BaseException: pass' "$home" "$@"
+"""
+
+
+def script_path(home: Path) -> Path:
+    return home / "hooks" / "notify.sh"
+
+
+def _shim_path(home: Path) -> Path:
+    return home / "hooks" / "notifyd_shim.py"
+
+
+def _shell_word(path: Path) -> str:
+    """JSON holds only Unicode, so the shell is left to spell any other byte of the path."""
+    return re.sub(
+        "[\udc80-\udcff]", lambda byte: f"'\"$(printf '\\{ord(byte[0]) & 0xFF:o}')\"'", shlex.quote(str(path))
+    )
+
+
+def hook_command(home: Path, agent: str, event: str) -> str:
+    """Codex ties its trust to this line, so it must never change. Copilot denies a tool if it fails."""
+    return f"{_shell_word(script_path(home))} {agent} {event} || true"
+
+
+def is_hook_command(command: object, agent: str) -> bool:
+    """Whether it is ours, for whichever home."""
+    return isinstance(command, str) and bool(re.search(rf"/hooks/notify\.sh'? {agent} \w+ \|\| true$", command))
+
+
+def write_script(home: Path, edits: Edits) -> None:
+    names = (*COMMON_ENV, *(name for adapter in ADAPTERS.values() for name in adapter.env))
+    source = f"{read_text(Path(shim.__file__))}\n\nmain({tuple(map(os.fsencode, names))!r})\n"
+    edits.write(_shim_path(home), source, 0o600)
+    script = SCRIPT.format(python=shlex.quote(sys.executable), home=shlex.quote(str(home)))
+    edits.write(script_path(home), script, 0o700)
+    if not edits.dry_run:
+        py_compile.compile(str(_shim_path(home)), doraise=True)
+
+
+def remove_script(home: Path, edits: Edits) -> None:
+    edits.remove(script_path(home).parent)
+
+
+def script_problem(home: Path) -> str | None:
+    path = script_path(home)
+    if not (os.access(path, os.X_OK) and _shim_path(home).is_file()):
+        return f"{path} is missing, incomplete or not executable"
+    if not (found := PYTHON_LINE.search(os.fsdecode(path.read_bytes()))):
+        return f"{path} has been altered"
+    python = "".join(shlex.split(found[1]))
+    return None if os.access(python, os.X_OK) else f"the hook's interpreter, {python}, is gone"

@@ -1,0 +1,51 @@
+"""What wiring any agent takes."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from hooks.adapter import Adapter, Registration
+from install.edits import Edits
+from install.script import hook_command
+
+
+class Wiring:
+    adapter: Adapter
+    folder_variable: str
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.name = self.adapter.name
+        self.folder = Path(os.path.abspath(os.environ.get(self.folder_variable) or Path.home() / f".{self.name}"))
+
+    @property
+    def has_cli(self) -> bool:
+        return shutil.which(self.name) is not None
+
+    def is_found(self) -> bool:
+        """Whether the agent is on this machine."""
+        return self.has_cli or self.folder.is_dir()
+
+    def is_wired(self) -> bool:
+        """Whether its configuration runs this home's hook for every event."""
+        raise NotImplementedError
+
+    def obstacle(self) -> str | None:
+        """What the user must still do before a wired agent runs the hook."""
+        return None
+
+    def install(self, edits: Edits) -> None:
+        raise NotImplementedError
+
+    def uninstall(self, edits: Edits) -> str | None:
+        """Returns anything that the user should know."""
+        raise NotImplementedError
+
+    def command(self, registration: Registration) -> str:
+        return hook_command(self.home, self.name, registration.event)
+
+    def hook_group(self, registration: Registration) -> dict[str, Any]:
+        """An entry in the format that Claude Code introduced and others have adopted."""
+        handler = {"type": "command", "command": self.command(registration), "timeout": registration.timeout_secs}
+        return ({"matcher": registration.matcher} if registration.matcher else {}) | {"hooks": [handler]}
