@@ -1,0 +1,1 @@
+"""Telling the user: the policy, and one file for each channel."""

@@ -1,0 +1,49 @@
+"""What all commands share: the --format option, and errors as one line."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from install.edits import WiringError
+from notifyd import __version__
+from notifyd.cli.formats import FORMATS
+from notifyd.errors import BadRequest, Problem
+from notifyd.text import one_line
+
+SETTINGS = {"help_option_names": ["-h", "--help"]}
+
+
+class Misuse(click.ClickException):
+    exit_code = 2
+
+
+class Command(click.Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # an agent's text may not fit the locale
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this
+        except (Problem, WiringError, OSError) as error:
+            raise (Misuse if isinstance(error, BadRequest) else click.ClickException)(one_line(str(error))) from None
+
+
+class Group(Command, click.Group):
+    pass
+
+
+def _inherit_format(ctx: click.Context, _: click.Parameter, value: str | None) -> str:
+    return value or (ctx.parent and ctx.parent.params.get("output_format")) or "text"
+
+
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(FORMATS),
+    callback=_inherit_format,
+    help="How to print. [default: text]",
+)
+version_option = click.version_option(__version__, "--version", message="%(prog)s %(version)s")

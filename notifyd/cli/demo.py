@@ -1,0 +1,70 @@
+"""A look at the product with no agent at hand."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from install import script
+from install.edits import Edits
+from notifyd import client, control
+from notifyd.home import Home
+
+EDIT = {
+    "file_path": "/work/storefront/src/cart.py",
+    "old_string": "def total(items):\n    return sum(item.price for item in items)",
+    "new_string": "def total(items):\n    return sum(item.price * item.quantity for item in items)",
+}
+QUESTION = {
+    "question": "Which store should hold the sessions?",
+    "header": "Store",
+    "options": [
+        {"label": "Redis", "description": "Fast; one more service to run"},
+        {"label": "Postgres", "description": "Already deployed"},
+    ],
+}
+MIGRATE = {"command": "alembic upgrade head && make seed", "description": "Apply the new migration"}
+REPLY = "Rewrote the install page and fixed 14 broken links. Shall I open a PR?"
+
+# Agent, project, the user's prompt, and the event that follows it.
+SESSIONS: tuple[tuple[str, str, str, str, dict[str, Any]], ...] = (
+    ("codex", "billing", "Add invoices", "PermissionRequest", {"tool_name": "Bash", "tool_input": MIGRATE}),
+    ("claude", "docs", "Tidy the install page", "Stop", {"last_assistant_message": REPLY}),
+    ("claude", "search", "Reindex", "StopFailure", {"last_assistant_message": "API Error: rate limit reached (429)"}),
+    ("copilot", "mobile", "Port the settings screen to SwiftUI", "postToolUse", {"toolName": "view"}),
+    (
+        *("claude", "auth", "Move sessions out of memory", "PermissionRequest"),
+        {"tool_name": "AskUserQuestion", "tool_input": {"questions": [QUESTION]}},
+    ),
+    ("claude", "storefront", "Fix the cart total", "PermissionRequest", {"tool_name": "Edit", "tool_input": EDIT}),
+)
+
+
+def _play(home: Home) -> None:
+    for agent, project, prompt, event, fields in SESSIONS:
+        common = {"session_id": f"demo-{project}", "cwd": f"/work/{project}"}
+        for name, payload in (("UserPromptSubmit", {"prompt": prompt}), (event, fields)):
+            argv = [str(script.script_path(home.path)), agent, name]
+            # The demo may itself be run by an agent, whose process and pane these sessions must not claim.
+            env = {"CLAUDE_PID": str(os.getpid())}
+            subprocess.run(argv, input=json.dumps(common | payload).encode(), env=env, check=True)
+
+
+@click.command()
+def demo() -> None:
+    """Play a few sample sessions through the real hook and daemon, in a throwaway home, and open `fleet` on them."""
+    with tempfile.TemporaryDirectory(prefix="notifyd-demo-") as folder:
+        home = Home(Path(folder))
+        home.config.write_text("[alerts]\nbanners = false\n")
+        script.write_script(home.path, Edits())
+        try:
+            client.start(home)
+            _play(home)
+            subprocess.run([sys.executable, "-I", "-m", "inbox"], env=os.environ | {"NOTIFYD_HOME": folder})
+        finally:
+            control.end(control.daemons(home))

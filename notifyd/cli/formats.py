@@ -1,0 +1,77 @@
+"""Printing rows as text, JSON, CSV or Markdown, such that text from agents stays text in each."""
+
+import csv
+import io
+import json
+import re
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+import wcwidth
+
+from notifyd.text import HIDDEN, one_line, visible
+
+Row = Mapping[str, Any]
+FORMATS = ("text", "json", "csv", "markdown")
+
+
+def as_json(value: Any) -> str:
+    return HIDDEN.sub(lambda match: json.dumps(match[0])[1:-1], json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def _cell(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def as_csv(rows: Sequence[Row], columns: Sequence[str]) -> str:
+    def inert(value: Any) -> str:
+        text = visible(_cell(value))
+        is_formula = isinstance(value, str) and text.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{text}" if is_formula else text
+
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows([columns, *([inert(row[key]) for key in columns] for row in rows)])
+    return out.getvalue().removesuffix("\n")
+
+
+def as_markdown(rows: Sequence[Row], columns: Sequence[str]) -> str:
+    def inert(value: Any) -> str:
+        text = re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(_cell(value)))
+        return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+    lines = [columns, ["---"] * len(columns), *([inert(row[key]) for key in columns] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def as_table(rows: Sequence[Row], fit: bool = True) -> str:
+    """Aligned columns under their names. With `fit`, the last one is cut to the terminal's width."""
+    lines = [[name.upper() for name in rows[0]], *([one_line(_cell(value)) for value in row.values()] for row in rows)]
+    widths = [max(map(wcwidth.width, column)) for column in zip(*(line[:-1] for line in lines), strict=True)]
+    room = max(shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths), 20)
+    for line in lines:
+        line[:-1] = map(wcwidth.ljust, line[:-1], widths)
+        if fit and sys.stdout.isatty() and wcwidth.width(line[-1]) > room:
+            line[-1] = wcwidth.clip(line[-1], 0, room - 1) + "…"
+    return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+def report(output_format: str, rows: Sequence[Row], columns: Sequence[str], text: str, document: Any = None) -> None:
+    """`document` is the JSON, where that is more than the rows."""
+    match output_format:
+        case "json":
+            click.echo(as_json(rows if document is None else document))
+        case "csv":
+            click.echo(as_csv(rows, columns))
+        case "markdown":
+            click.echo(as_markdown(rows, columns))
+        case _:
+            click.echo(visible(text))
+
+
+def report_one(output_format: str, row: Row, text: str) -> None:
+    report(output_format, [row], list(row), text, document=row)

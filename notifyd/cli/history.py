@@ -1,0 +1,57 @@
+"""Commands that read the store."""
+
+import click
+
+from notifyd.cli.base import format_option
+from notifyd.cli.formats import Row, as_table, report
+from notifyd.clock import local_time
+from notifyd.home import Home
+from notifyd.overview import host_name
+from notifyd.store import database, entries
+from notifyd.store.entries import Entry
+
+COLUMNS = (
+    *("id", "ts", "agent", "session_id", "cwd", "project", "raw_event", "summary", "read", "dismissed"),
+    *("host", "source", "kind"),
+)
+
+
+def _row(entry: Entry) -> Row:
+    return {column: getattr(entry, column) for column in COLUMNS} | {"host": host_name(entry.host)}
+
+
+def _text_row(entry: Entry) -> Row:
+    return {
+        "": "×" if entry.dismissed else "" if entry.read else "●",
+        "id": entry.id,
+        "time": local_time(entry.ts),
+        "agent": entry.agent,
+        "project": entry.project,
+        "event": entry.raw_event,
+        "summary": entry.summary,
+    }
+
+
+@click.command("list")
+@click.option("--agent", help="Only this agent's rows.")
+@click.option("--project", help="Only this project's rows.")
+@click.option("--search", help="Only rows that hold all of these words, in any letter case.")
+@click.option("--dismissed", is_flag=True, help="Include dismissed rows.")
+@click.option("--limit", type=click.IntRange(0, 10**12), default=50, metavar="N", help="0 for all. [default: 50]")
+@format_option
+def list_rows(
+    agent: str | None, project: str | None, search: str | None, dismissed: bool, limit: int, output_format: str
+) -> None:
+    """List the inbox, newest first. It works with the daemon down.
+
+    Example: notifyd list --agent claude --search migration --format json
+    """
+    with database.reading(Home.from_environment().database) as db:
+        found = entries.newest(db, entries.Filter(agent, project, search, dismissed), limit)
+    if output_format != "text":
+        text = ""
+    elif found:
+        text = as_table([_text_row(entry) for entry in found])
+    else:
+        text = "No row matches." if agent or project or search else "The inbox is empty."
+    report(output_format, [_row(entry) for entry in found], COLUMNS, text)

@@ -1,0 +1,26 @@
+"""The `notifyd` command."""
+
+import click
+
+from notifyd.cli import daemon, demo, history, wiring
+from notifyd.cli.base import SETTINGS, Group, format_option, version_option
+
+
+@click.group("notifyd", cls=Group, invoke_without_command=True, context_settings=SETTINGS)
+@format_option
+@version_option
+@click.pass_context
+def main(ctx: click.Context, output_format: str) -> None:
+    """Collect what your coding agents report. With no command, run the daemon.
+
+    Start with `notifyd install`, then open `fleet`.
+    """
+    if not ctx.invoked_subcommand:
+        ctx.invoke(daemon.run)
+
+
+for command in (
+    *(daemon.run, daemon.stop, daemon.restart, daemon.reap, daemon.status),
+    *(wiring.install, wiring.uninstall, history.list_rows, demo.demo),
+):
+    main.add_command(command)

@@ -1,0 +1,71 @@
+"""Commands that wire and unwire agents."""
+
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from typing import Any, TypeVar
+
+import click
+
+from install import agents
+from install.agents import WIRINGS, Outcome
+from notifyd.cli.base import format_option
+from notifyd.cli.formats import report
+from notifyd.errors import Problem
+from notifyd.home import Home
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _agent_options(command: F) -> F:
+    command = format_option(command)
+    command = click.option("--dry-run", is_flag=True, help="List the changes and make none.")(command)
+    command = click.option("--all", "every", is_flag=True, help="Every supported agent.")(command)
+    for name in reversed(WIRINGS):
+        command = click.option(f"--{name}", is_flag=True, help=f"{name.capitalize()}, whether or not it is found.")(
+            command
+        )
+    return command
+
+
+def _report(output_format: str, outcomes: list[Outcome], dry_run: bool, closing: str) -> None:
+    lines = []
+    for outcome in outcomes:
+        result = f"would be {outcome.result}" if dry_run and outcome.result.endswith("wired") else outcome.result
+        lines.append(f"{outcome.agent}: {result}" + (f". {outcome.note}" if outcome.note else ""))
+        lines += [f"    {change}" for change in outcome.changes if dry_run]
+    if closing and not dry_run:
+        lines.append(closing)
+    report(
+        output_format, [asdict(each) for each in outcomes], [each.name for each in fields(Outcome)], "\n".join(lines)
+    )
+    for outcome in outcomes:
+        if outcome.result == "failed":
+            raise Problem(f"{outcome.agent}: {outcome.note}")
+
+
+@click.command()
+@_agent_options
+def install(every: bool, dry_run: bool, output_format: str, **flags: bool) -> None:
+    """Wire agents to notifyd. With no flag, those found on this machine.
+
+    Example: notifyd install --claude --dry-run
+    """
+    home = Home.from_environment()
+    named = [name for name in WIRINGS if flags[name]]
+    chosen = list(WIRINGS) if every else named or [each.name for each in agents.wirings(home.path) if each.is_found()]
+    if not chosen:
+        raise Problem(f"Found none of {', '.join(WIRINGS)}. Install one, or name it: `notifyd install --codex`.")
+    if not dry_run:
+        home.create()
+    outcomes = agents.install(home.path, chosen, set(chosen) - set(named), dry_run)
+    wired = any(outcome.result == "wired" for outcome in outcomes)
+    _report(output_format, outcomes, dry_run, "Restart any agent that is running, then open `fleet`." if wired else "")
+
+
+@click.command()
+@_agent_options
+def uninstall(every: bool, dry_run: bool, output_format: str, **flags: bool) -> None:
+    """Remove notifyd's entries from the agents' settings. With no flag, from all of them. History stays."""
+    named = [name for name in WIRINGS if flags[name]]
+    outcomes = agents.uninstall(Home.from_environment().path, WIRINGS if every or not named else named, dry_run)
+    _report(output_format, outcomes, dry_run, "")

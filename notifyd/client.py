@@ -1,0 +1,74 @@
+"""Talking to the daemon."""
+
+import contextlib
+import json
+import os
+import socket
+import time
+from pathlib import Path
+from typing import Any
+
+from hooks import shim
+from notifyd.errors import BadRequest, DaemonDown, Problem
+from notifyd.home import Home
+
+MAX_SOCKET_PATH = 100
+REPLY_SECS = 5.0
+PING_SECS = 2.0
+
+
+def connect(path: Path, timeout: float = REPLY_SECS) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(timeout)
+    try:
+        if len(os.fsencode(path)) <= MAX_SOCKET_PATH:
+            connection.connect(str(path))
+        else:
+            with contextlib.chdir(path.parent):
+                connection.connect(path.name)
+    except OSError:
+        connection.close()
+        raise DaemonDown("notifyd is not running. Start it with `notifyd restart`.") from None
+    return connection
+
+
+def exchange(path: Path, request: dict[str, Any], timeout: float = REPLY_SECS) -> dict[str, Any]:
+    with connect(path, timeout) as connection, connection.makefile("rb") as replies:
+        try:
+            connection.sendall(json.dumps(request).encode() + b"\n")
+            reply: dict[str, Any] = json.loads(replies.readline())
+        except (OSError, ValueError):
+            raise Problem("notifyd does not answer. Run `notifyd restart`.") from None
+    if reply.get("ok") is False:
+        raise (BadRequest if reply.get("bad_request") else Problem)(reply["error"])
+    return reply
+
+
+def ping(home: Home) -> dict[str, Any] | None:
+    with contextlib.suppress(Problem):
+        return exchange(home.notify_socket, {"op": "ping"}, PING_SECS)
+    return None
+
+
+def start(home: Home) -> dict[str, Any]:
+    """Start the daemon the way that a hook does, and wait until it answers."""
+    home.create()
+    shim.start_daemon(str(home.path))
+    give_up = time.monotonic() + shim.START_SECS
+    while not (running := ping(home)):
+        if time.monotonic() > give_up:
+            raise DaemonDown("notifyd did not start. Run `notifyd run` to see why.")
+        time.sleep(0.02)
+    return running
+
+
+def call(home: Home, op: str, **fields: Any) -> dict[str, Any]:
+    """Perform an operation, starting the daemon if need be."""
+    request = {"op": op, **fields}
+    try:
+        return exchange(home.notify_socket, request)
+    except DaemonDown:
+        if not shim.may_start_daemon():
+            raise
+    start(home)
+    return exchange(home.notify_socket, request)

@@ -1,0 +1,180 @@
+"""Every change to the store, and telling the rest of the daemon once it is committed."""
+
+import os
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from hooks.events import REQUESTS, Event, Kind, Place
+from hooks.report import Report
+from notifyd.alerts.alert import Alert
+from notifyd.clock import DAY, now_ms
+from notifyd.config import Config
+from notifyd.sessions import WINDOW, Session, is_news, pending_rows
+from notifyd.store import entries, timelines
+from notifyd.store.database import Database
+from notifyd.store.entries import Entry
+from notifyd.store.timelines import Timeline
+
+MAX_INTENTS = 64
+
+
+@dataclass
+class Changes:
+    """What one transaction did."""
+
+    raised: dict[str, Alert] = field(default_factory=dict)  # new rows that are still pending, by uid
+    dealt_with: set[str] = field(default_factory=set)
+    timelines: dict[int, Timeline] = field(default_factory=dict)
+
+
+class Ledger:
+    def __init__(self, db: Database, config: Config) -> None:
+        self.db = db
+        self.config = config
+        self.listeners: list[Callable[[Changes], None]] = []
+        self._changes = Changes()
+        self._intents: dict[tuple[int, tuple[str, ...]], Event] = {}
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Nothing may be awaited inside: that is what makes each operation atomic."""
+        if self.db.in_transaction:
+            yield
+            return
+        changes = self._changes = Changes()
+        written = self.db.total_changes
+        self.db.execute("BEGIN IMMEDIATE")
+        with self.db:
+            yield
+        if self.db.total_changes != written:
+            for listener in self.listeners:
+                listener(changes)
+
+    def record(self, reports: Collection[Report]) -> None:
+        with self.transaction():
+            rows = [self._record(report) for report in reports]
+            if any(rows):
+                self._prune_rows()
+
+    def _record(self, report: Report) -> Entry | None:
+        timeline = timelines.of_report(self.db, report)
+        if timelines.has_step(self.db, timeline, report.event.uid) or entries.by_uid(self.db, report.event.uid):
+            return None
+        if report.event.ts >= timeline.ts or not timeline.place.cwd:
+            timeline = replace(timeline, place=_moved(timeline.place, report))
+        event = self._with_intent(timeline, report.event)
+        if event.kind in REQUESTS and timeline.place.headless:
+            event = Event(Kind.WORKING, ts=event.ts, uid=event.uid, owner=event.owner)  # nobody is being asked
+        if event.kind is Kind.START:
+            self._end_others_in_process(timeline, event.ts)
+        before, timeline = self._step(timeline, event)
+        return self._add_row(timeline, replace(report, event=event)) if is_news(before, event) else None
+
+    def _with_intent(self, timeline: Timeline, event: Event) -> Event:
+        """A prompt that comes as one line of text takes its detail and owner from the call announced before it."""
+        key = (timeline.id, event.calls)
+        if event.kind is Kind.INTENT:
+            self._intents[key] = event
+            if len(self._intents) > MAX_INTENTS:
+                del self._intents[next(iter(self._intents))]
+        elif (intent := self._intents.pop(key, None)) and event.kind is Kind.APPROVAL:
+            return replace(event, owner=intent.owner, detail=intent.detail, tool=intent.tool)
+        return event
+
+    def _end_others_in_process(self, timeline: Timeline, ts: int) -> None:
+        if timeline.place.pid and not timeline.place.shared:
+            for other in timelines.live(self.db, timeline.place.pid):
+                if other.id != timeline.id and other.agent == timeline.agent:
+                    self.note(other.id, Event(Kind.END, ts=ts))
+
+    def _step(self, timeline: Timeline, event: Event) -> tuple[Session, Timeline]:
+        was = timeline.state
+        before, timeline = timelines.add_step(self.db, timeline, event, now_ms())
+        self._changes.timelines[timeline.id] = timeline
+        over = pending_rows(was) - pending_rows(timeline.state)
+        closed = over & {request.uid for request in was.requests}
+        entries.set_flag(self.db, "open", False, closed)
+        # A finished turn counts as read once a human has followed it up.
+        entries.set_flag(self.db, "read", True, over if event.kind is Kind.PROMPT else closed)
+        self._deal_with(over)
+        return before, timeline
+
+    def _add_row(self, timeline: Timeline, report: Report) -> Entry:
+        event = report.event
+        pending = event.uid in pending_rows(timeline.state)
+        entry = Entry(
+            id=0,
+            uid=event.uid,
+            source=entries.HOOK,
+            ts=event.ts,
+            host=report.host,
+            agent=report.agent,
+            session_id=report.session_id,
+            session=timeline.id,
+            cwd=report.place.cwd,
+            project=report.place.project,
+            raw_event=report.raw_event,
+            kind=event.kind,
+            summary=event.summary,
+            open=pending and event.kind in REQUESTS,
+            read=not pending and event.kind in REQUESTS,
+            dismissed=False,
+        )
+        entry = entries.add(self.db, entry, entries.content_of(report))
+        if pending:
+            self._changes.raised[entry.uid] = Alert(entry, event.may_pass, timeline.state.prompted_at)
+        return entry
+
+    def _deal_with(self, uids: Collection[str]) -> None:
+        self._changes.dealt_with.update(uids)
+        for uid in uids:
+            self._changes.raised.pop(uid, None)
+
+    def note(self, timeline_id: int, event: Event) -> None:
+        """Add an event that no hook sent."""
+        with self.transaction():
+            if timeline := timelines.by_id(self.db, timeline_id):
+                self._step(timeline, replace(event, ts=event.ts or now_ms(), uid=os.urandom(12).hex()))
+
+    def see(self, timeline_id: int) -> None:
+        with self.transaction():
+            self.note(timeline_id, Event(Kind.SEEN))
+            entries.read_session(self.db, timeline_id)
+            if timeline := self._changes.timelines.get(timeline_id):
+                self._deal_with(pending_rows(timeline.state))
+
+    def mark(self, ids: Collection[int], read: bool | None, dismissed: bool | None) -> None:
+        with self.transaction():
+            uids = [entry.uid for entry in entries.by_ids(self.db, ids)]
+            if read is not None:
+                entries.set_flag(self.db, "read", read, uids)
+            if dismissed is not None:
+                entries.set_flag(self.db, "dismissed", dismissed, uids)
+            if dismissed:
+                self._deal_with(uids)
+
+    def tidy(self) -> None:
+        """What only the passing of time calls for."""
+        now, retention = now_ms(), self.config.retention
+        with self.transaction():
+            for timeline in timelines.live(self.db):
+                if now - timeline.ts < WINDOW or (timeline.state.requests and timeline.place.pid):
+                    continue
+                self.note(timeline.id, Event(Kind.END, ts=timeline.ts))
+            self._prune_rows()
+            timelines.prune(self.db, now - int(retention.event_days * DAY), retention.event_rows)
+
+    def _prune_rows(self) -> None:
+        retention = self.config.retention
+        entries.prune(self.db, now_ms() - int(retention.event_days * DAY), retention.event_rows)
+
+
+def _moved(known: Place, report: Report) -> Place:
+    """Other senders say less than the shim does, and must not erase what it said."""
+    told = report.place
+    return replace(
+        told if report.from_shim else known, cwd=told.cwd or known.cwd, project=told.project or known.project
+    )

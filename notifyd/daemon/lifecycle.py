@@ -1,0 +1,149 @@
+"""Starting the daemon's parts, keeping house while they run, and stopping them in order."""
+
+import logging
+import logging.handlers
+import os
+import resource
+import signal
+import sqlite3
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+import anyio
+import watchfiles
+
+from notifyd import __version__
+from notifyd.alerts.dispatch import Dispatcher
+from notifyd.config import Config, load_config
+from notifyd.daemon import spool
+from notifyd.daemon.ledger import Changes, Ledger
+from notifyd.daemon.lookout import Lookout
+from notifyd.daemon.notify_socket import NotifySocket
+from notifyd.daemon.operations import Services
+from notifyd.daemon.ownership import own
+from notifyd.daemon.sockets import Listener
+from notifyd.errors import Problem
+from notifyd.home import Home
+from notifyd.store import database
+
+log = logging.getLogger("notifyd")
+
+TIDY_SECS = 600
+CHECK_SECS = 5
+FIRST_CHECK_SECS = 0.3  # hooks that just missed the socket spool before the watch is set up
+WANTED_DESCRIPTORS = 4096
+
+
+def run(home: Home) -> None:
+    """Serve until a signal says to stop."""
+    os.umask(0o077)
+    home.create()
+    os.chdir(home.path)
+    _raise_descriptor_limit()
+    with own(home) as is_owner:
+        _start_logging(home)
+        try:
+            with closing(database.open_for_writing(home.database)) as db:
+                anyio.run(Daemon(home, Ledger(db, Config()), is_owner).serve)
+        except Exception as error:
+            log.error("Stopped: %s", error, exc_info=not isinstance(error, Problem), extra={"on_terminal": False})
+            if isinstance(error, sqlite3.Error):
+                raise Problem(f"Cannot use {home.database}: {error}. Mend that, then start notifyd again.") from None
+            raise
+        log.info("Stopped.")
+
+
+def _raise_descriptor_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = WANTED_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(WANTED_DESCRIPTORS, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _start_logging(home: Home) -> None:
+    file = logging.handlers.RotatingFileHandler(home.log, maxBytes=1 << 20, backupCount=2, encoding="utf-8")
+    terminal = logging.StreamHandler(sys.stderr)
+    terminal.addFilter(lambda record: getattr(record, "on_terminal", True))
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[file, terminal])
+    log.setLevel(logging.INFO)
+
+
+class Daemon:
+    def __init__(self, home: Home, ledger: Ledger, is_owner: Callable[[], bool]) -> None:
+        self._home = home
+        self._ledger = ledger
+        self._is_owner = is_owner
+        self._config_problem = ""
+
+    async def serve(self) -> None:
+        self._reload_config()
+        self._home_changed = anyio.Event()
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+            async with anyio.create_task_group() as tasks:
+                self._stop = tasks.cancel_scope.cancel
+                self._alerts = Dispatcher(tasks, lambda: self._ledger.config)
+                self._ledger.listeners.append(self._alert)
+                self._lookout = Lookout(self._ledger)
+                tasks.start_soon(self._keep_house)
+                tasks.start_soon(self._watch_home)
+                tasks.start_soon(self._lookout.run)
+                await anext(signals)
+                self._stop()
+
+    def _alert(self, changes: Changes) -> None:
+        for uid in changes.dealt_with:
+            self._alerts.withdraw(uid)
+        for alert in changes.raised.values():
+            self._alerts.raise_alert(alert)
+
+    async def _keep_house(self) -> None:
+        door = NotifySocket(Services(self._home, self._ledger))
+        tidy_due = 0.0
+        while self._is_owner():  # each round binds the socket afresh, as it may have been deleted
+            with closing(Listener(self._home.notify_socket)) as listener:
+                log.info("notifyd %s (pid %d) is listening in %s.", __version__, os.getpid(), self._home.path)
+                async with anyio.create_task_group() as serving:
+                    serving.start_soon(listener.serve, door.handle)
+                    pause = FIRST_CHECK_SECS
+                    while self._is_owner() and listener.is_in_place():
+                        self._home_changed = anyio.Event()
+                        self._reload_config()
+                        try:
+                            await spool.drain(self._home, self._ledger)
+                            if anyio.current_time() >= tidy_due:
+                                self._ledger.tidy()
+                                tidy_due = anyio.current_time() + TIDY_SECS
+                        except (OSError, sqlite3.Error) as error:
+                            log.error("Cannot store events: %s. They stay in the spool.", error)
+                            if isinstance(error, sqlite3.Error) and database.is_damage(error):
+                                self._stop()  # the next start sets the database aside
+                        with anyio.move_on_after(pause):
+                            await self._home_changed.wait()
+                        pause = CHECK_SECS
+                    serving.cancel_scope.cancel()
+        log.warning("The home was deleted.")
+        self._stop()
+
+    async def _watch_home(self) -> None:
+        """Only hurries `_keep_house` along, so the daemon still works where the system has no watches left."""
+        home = self._home
+        names = {path.name for path in (home.spool, home.config, home.lock, home.notify_socket)}
+        with suppress(OSError, RuntimeError):
+            async for _ in watchfiles.awatch(
+                home.path,
+                watch_filter=lambda _, path: os.path.basename(path) in names,
+                recursive=False,
+                step=200,
+                debounce=200,
+                rust_timeout=60_000,
+            ):
+                self._home_changed.set()
+
+    def _reload_config(self) -> None:
+        try:
+            self._ledger.config, self._config_problem = load_config(self._home.config), ""
+        except Problem as problem:
+            if str(problem) != self._config_problem:
+                log.error("%s The last good settings stay.", problem)
+            self._config_problem = str(problem)

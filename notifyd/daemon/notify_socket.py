@@ -1,0 +1,102 @@
+"""notify.sock: envelopes in, commands in, and word of each commit out."""
+
+import logging
+import os
+import sqlite3
+from typing import Any
+
+import anyio
+import msgspec
+
+from hooks import shim
+from hooks.envelope import Unreadable, open_envelope, parse_json
+from hooks.report import Report
+from notifyd.daemon import intake
+from notifyd.daemon.operations import Reply, Services, perform
+from notifyd.daemon.sockets import Connection, LineTooLong
+from notifyd.errors import BadRequest, Problem
+
+log = logging.getLogger(__name__)
+
+
+def refusal(error: Exception) -> Reply:
+    return {"ok": False, "error": str(error)} | ({"bad_request": True} if isinstance(error, BadRequest) else {})
+
+
+class NotifySocket:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._changed = anyio.Event()
+        services.ledger.listeners.append(lambda _: self._wake_subscribers())
+
+    async def handle(self, connection: Connection) -> None:
+        try:
+            while lines := await connection.lines():
+                batch: list[tuple[dict[str, Any], Report | None]] = []
+                for line in filter(bytes.strip, lines):
+                    fields = None
+                    try:
+                        fields = parse_json(line.removeprefix(b"\xef\xbb\xbf"))
+                        if isinstance(fields, dict) and "op" in fields:
+                            await self._store(connection, batch)
+                            await self._command(connection, fields)
+                        else:
+                            envelope = open_envelope(fields)
+                            batch.append((fields, await intake.prepare(envelope, envelope.id or os.urandom(12).hex())))
+                    except Unreadable as error:
+                        await self._store(connection, batch)
+                        await self._refuse(connection, line, fields, error)
+                await self._store(connection, batch)
+                await anyio.lowlevel.checkpoint()
+        except LineTooLong as error:
+            intake.set_aside(self._services.home, bytes(connection.unfinished), error)
+            await connection.reply(refusal(error))
+
+    async def _store(self, connection: Connection, batch: list[tuple[dict[str, Any], Report | None]]) -> None:
+        """Commit the envelopes that came together, then answer those that have an id."""
+        outcome: Reply = {"ok": True}
+        try:
+            if reports := [report for _, report in batch if report]:
+                self._services.ledger.record(reports)
+        except sqlite3.Error as error:
+            log.error("Cannot write to the database: %s. Events go to the spool meanwhile.", error)
+            outcome = refusal(error)
+            for fields, _ in batch:
+                if not fields.get("id"):  # its sender will never learn of the failure
+                    shim.spool(msgspec.json.encode(fields) + b"\n")
+        ids = [fields["id"] for fields, _ in batch if fields.get("id")]
+        batch.clear()
+        await connection.send(b"".join(msgspec.json.encode(outcome | {"id": each}) + b"\n" for each in ids))
+
+    async def _refuse(self, connection: Connection, line: bytes, fields: Any, error: Unreadable) -> None:
+        intake.set_aside(self._services.home, line, error)
+        if isinstance(fields, dict) and isinstance(fields.get("id"), str):
+            await connection.reply(refusal(error) | {"id": fields["id"], "set_aside": True})
+
+    async def _command(self, connection: Connection, fields: dict[str, Any]) -> None:
+        if fields["op"] == "subscribe":
+            await self._subscribe(connection)
+            return
+        try:
+            await connection.reply({"ok": True, **perform(self._services, fields)})
+        except (Problem, sqlite3.Error) as error:
+            await connection.reply(refusal(error))
+
+    def _wake_subscribers(self) -> None:
+        self._changed.set()
+        self._changed = anyio.Event()
+
+    async def _subscribe(self, connection: Connection) -> None:
+        """A line at once, then one after each commit. A slow reader gets one line for many commits."""
+
+        async def tell() -> None:
+            changed = self._changed
+            while await connection.reply({"ok": True, "changed": True}):
+                await changed.wait()
+                changed = self._changed
+            tasks.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(tell)
+            await connection.closed()
+            tasks.cancel_scope.cancel()

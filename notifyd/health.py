@@ -1,0 +1,65 @@
+"""Whether each link from agent to inbox is in place."""
+
+from pathlib import Path
+from typing import Any
+
+from install import agents, script
+from install.edits import WiringError
+from install.wiring import Wiring
+from notifyd import client, control
+from notifyd.config import load_config
+from notifyd.errors import Problem
+from notifyd.home import Home
+from notifyd.store import database, entries
+
+
+def count_lines(*paths: Path) -> int:
+    count = 0
+    for path in paths:
+        try:
+            with path.open("rb") as file:
+                count += sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 20), b""))
+        except FileNotFoundError:
+            continue
+    return count
+
+
+def status(home: Home) -> dict[str, Any]:
+    running = client.ping(home)
+    silent = [] if running else control.daemons(home)
+    script_problem = script.script_problem(home.path)
+    problems = [f"The daemon (pid {process.pid}) does not answer. Run `notifyd restart`." for process in silent]
+    rows = [_agent(wiring) for wiring in agents.wirings(home.path)]
+    for row in rows:
+        row.update(hook_script_ok=not script_problem, socket_ok=bool(running), last_event=None, last_event_ts=None)
+    if script_problem and any(row["installed"] for row in rows):
+        problems.append(f"No event can arrive: {script_problem}. Run `notifyd install`.")
+    try:
+        with database.reading(home.database) as db:
+            for row in rows:
+                for entry in entries.newest(db, entries.Filter(agent=row["agent"], dismissed=True), limit=1):
+                    row.update(last_event=entry.raw_event, last_event_ts=entry.ts)
+    except Problem as problem:
+        problems.append(str(problem))
+    try:
+        load_config(home.config)
+    except Problem as problem:
+        problems.append(str(problem))
+    problems += [f"A damaged database was set aside as {path}." for path in database.damaged_copies(home.database)]
+    return {
+        "agents": rows,
+        "daemon": {"pid": running["pid"] if running else None, "running": bool(running)},
+        "home": str(home.path),
+        "spooled": count_lines(home.spool, home.replaying),
+        "corrupt": count_lines(home.corrupt),
+        "problems": problems,
+    }
+
+
+def _agent(wiring: Wiring) -> dict[str, Any]:
+    try:
+        installed = wiring.is_wired()
+        note = wiring.obstacle() if installed else None
+    except (WiringError, OSError) as error:
+        installed, note = False, str(error)
+    return {"agent": wiring.name, "found": wiring.is_found(), "installed": installed, "note": note}

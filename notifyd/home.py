@@ -1,0 +1,29 @@
+"""Where everything is kept."""
+
+import os
+from pathlib import Path
+
+from hooks import shim
+
+
+class Home:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.notify_socket = path / shim.NOTIFY_SOCKET
+        self.pid_file = path / "notify.pid"
+        self.lock = path / "notify.lock"
+        self.log = path / "notify.log"
+        self.spool = path / shim.SPOOL
+        self.spool_lock = path / shim.SPOOL_LOCK
+        self.replaying = path / "notify.fallback.replaying.jsonl"
+        self.corrupt = path / "notify.fallback.corrupt.jsonl"
+        self.database = path / "notifications.db"
+        self.config = path / "config.toml"
+
+    @classmethod
+    def from_environment(cls) -> "Home":
+        return cls(Path(os.path.abspath(os.path.expanduser(os.environ.get("NOTIFYD_HOME") or "~/.notifyd"))))
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.path.chmod(0o700)

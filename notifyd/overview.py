@@ -1,0 +1,59 @@
+"""The sessions that are worth showing now, most urgent first."""
+
+import os
+
+from msgspec import Struct
+
+from notifyd import processes
+from notifyd.errors import Problem
+from notifyd.sessions import State, Status, pending_rows, status
+from notifyd.store import entries, timelines
+from notifyd.store.database import Database
+from notifyd.store.timelines import Timeline
+
+BLOCKED = (State.APPROVAL, State.ERROR, State.QUESTION)
+URGENCY = {state: rank for rank, state in enumerate(State)}
+MARKER_URGENCY = {"!": 0, "?": 1, "✓": 2, None: 3}
+
+
+class Standing(Struct, frozen=True):
+    timeline: Timeline
+    status: Status
+    unread: int
+
+
+def host_name(stored: str) -> str:
+    # This machine is stored without its name, which on a laptop changes with the network.
+    return stored or os.uname().nodename
+
+
+def standings(db: Database, now: int) -> list[Standing]:
+    found = []
+    for timeline in timelines.live(db):
+        pid = timeline.place.pid
+        if pid and not processes.find_agent(pid, timeline.ts):
+            continue  # the daemon, if it is up, is about to notice too
+        dismissed = entries.dismissed_among(db, pending_rows(timeline.state))
+        if shown := status(timeline.state, now, alive=bool(pid), dismissed=dismissed):
+            found.append(Standing(timeline, shown, entries.unread(db, timeline.id)))
+    return sorted(found, key=lambda standing: _urgency(standing.status))
+
+
+def _urgency(shown: Status) -> tuple[int, int, int]:
+    longest_wait_or_newest = shown.since if shown.state in BLOCKED else -shown.since
+    return MARKER_URGENCY[shown.marker], URGENCY[shown.state], longest_wait_or_newest
+
+
+def find_session(among: list[Standing], name: str) -> Standing:
+    """By its id, the start of its id, or its project."""
+    found = (
+        [each for each in among if each.timeline.session_id == name]
+        or [each for each in among if each.timeline.place.project == name]
+        or [each for each in among if name and each.timeline.session_id.startswith(name)]
+    )
+    if not found:
+        raise Problem(f"No session is called {name!r}. `fleet sessions` lists them.")
+    if len(found) > 1:
+        candidates = ", ".join(f"{each.timeline.session_id} ({each.timeline.agent})" for each in found)
+        raise Problem(f"{name!r} fits several sessions: {candidates}. Give one id.")
+    return found[0]

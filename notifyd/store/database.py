@@ -1,0 +1,85 @@
+"""Opening the database: to write, which migrates it, or to read."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from notifyd.errors import Problem
+from notifyd.store.migrations import MIGRATIONS
+
+log = logging.getLogger(__name__)
+
+Database = sqlite3.Connection
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def damaged_copies(path: Path) -> list[Path]:
+    return sorted(path.parent.glob(f"{path.name}.damaged-*[0-9]"))
+
+
+def open_for_writing(path: Path) -> Database:
+    if path.exists() and not _is_sound(path):
+        aside = f"{path}.damaged-{time.time_ns()}"
+        for suffix in ("-wal", "-shm", ""):
+            if (part := Path(f"{path}{suffix}")).exists():
+                part.rename(aside + suffix)
+        log.error("The database was damaged. It is kept as %s, and a new one takes its place.", aside)
+    db = sqlite3.connect(path, isolation_level=None)
+    db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+    _migrate(db, _version(db, path))
+    # The daemon writes from its event loop, so a lock held elsewhere must fail fast; the spool takes over.
+    db.execute("PRAGMA busy_timeout = 50")
+    return db
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Database]:
+    """A consistent view. Before the daemon's first start, that is an empty one."""
+    try:
+        if path.exists():
+            with closing(_connect_read_only(path)) as db:
+                db.execute("BEGIN")
+                if version := _version(db, path):
+                    if version < len(MIGRATIONS):
+                        raise Problem(f"{path} is from an older notifyd. Run `notifyd restart` to upgrade it.")
+                    yield db
+                    return
+    except sqlite3.DatabaseError as error:
+        advice = "Run `notifyd restart` to set it aside." if is_damage(error) else "Check the file and try again."
+        raise Problem(f"Cannot read {path}: {error}. {advice}") from None
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+        _migrate(db, 0)
+        yield db
+
+
+def _connect_read_only(path: Path) -> Database:
+    return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, isolation_level=None)
+
+
+def _version(db: Database, path: Path) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise Problem(f"{path} was written by a newer notifyd (format {version}). Upgrade notifyd to open it.")
+    return version
+
+
+def _is_sound(path: Path) -> bool:
+    try:
+        with closing(_connect_read_only(path)) as db:
+            _version(db, path)
+            return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
+    except sqlite3.DatabaseError as error:
+        if is_damage(error):
+            return False
+        raise
+
+
+def _migrate(db: Database, version: int) -> None:
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")

@@ -1,0 +1,169 @@
+"""The inbox's rows."""
+
+import json
+from collections.abc import Collection
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from hooks.events import Block
+from hooks.report import Report
+from notifyd.store.database import Database
+
+MAX_STORED = 64 << 10
+MAX_SEARCHED = 8 << 10
+HOOK = "hook"
+UNREAD = "NOT read AND NOT dismissed"
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+
+Flag = Literal["read", "dismissed", "open"]
+Position = tuple[int, int]  # ts, id
+
+
+class Entry(Struct, frozen=True):
+    id: int
+    uid: str
+    source: str
+    ts: int
+    host: str
+    agent: str
+    session_id: str
+    session: int | None
+    cwd: str
+    project: str
+    raw_event: str
+    kind: str
+    summary: str
+    open: bool
+    read: bool
+    dismissed: bool
+
+
+class Content(Struct, frozen=True):
+    detail: tuple[Block, ...]
+    payload: str
+    cut: bool
+
+
+class Filter(Struct, frozen=True):
+    agent: str | None = None
+    project: str | None = None
+    search: str | None = None
+    dismissed: bool = False  # adds the dismissed rows
+
+    def sql(self) -> tuple[str, list[Any]]:
+        terms = [(f"{column} = ?", value) for column in ("agent", "project") if (value := getattr(self, column))]
+        for word in (self.search or "").casefold().split():
+            terms.append(("instr((SELECT search FROM contents WHERE contents.id = entries.id), ?)", word))
+        where = " AND ".join(["1" if self.dismissed else "NOT dismissed", *(term for term, _ in terms)])
+        return where, [value for _, value in terms]
+
+
+COLUMNS = ", ".join(Entry.__struct_fields__)
+
+
+def _entry(row: tuple[Any, ...]) -> Entry:
+    return Entry(*row[:-3], *map(bool, row[-3:]))
+
+
+def _clip(data: bytes, size: int) -> str:
+    return data[: max(size, 0)].decode(errors="ignore")
+
+
+def content_of(report: Report) -> Content:
+    payload = b"" if report.oversized else msgspec.json.encode(report.payload)
+    room, detail = MAX_STORED, []
+    for block in report.event.detail:
+        data = block.text.encode()
+        detail.append(Block(block.style, _clip(data, room)))
+        room -= len(data)
+        if room < 0:
+            break
+    return Content(tuple(detail), _clip(payload, MAX_STORED), report.oversized or room < 0 or len(payload) > MAX_STORED)
+
+
+def add(db: Database, entry: Entry, content: Content) -> Entry:
+    """Store a new row; its `id` is given here."""
+    values = msgspec.structs.astuple(entry)[1:]
+    cursor = db.execute(f"INSERT INTO entries ({COLUMNS}) VALUES (NULL{', ?' * len(values)})", values)
+    words = (entry.host, entry.agent, entry.project, entry.raw_event, entry.summary, *(b.text for b in content.detail))
+    search = "\n".join(words)[:MAX_SEARCHED].casefold().replace("\0", " ")
+    db.execute(
+        "INSERT INTO contents VALUES (?, ?, ?, ?, ?)",
+        (cursor.lastrowid, search, content.cut, msgspec.json.encode(content.detail).decode(), content.payload),
+    )
+    return msgspec.structs.replace(entry, id=cursor.lastrowid)
+
+
+def by_uid(db: Database, uid: str) -> Entry | None:
+    row = db.execute(f"SELECT {COLUMNS} FROM entries WHERE uid = ?", (uid,)).fetchone()
+    return _entry(row) if row else None
+
+
+def by_ids(db: Database, ids: Collection[int]) -> list[Entry]:
+    return [
+        _entry(row) for row in db.execute(f"SELECT {COLUMNS} FROM entries WHERE id {IN_LIST}", (json.dumps([*ids]),))
+    ]
+
+
+def newest(db: Database, which: Filter, limit: int = 0, start: Position | None = None) -> list[Entry]:
+    """The list from `start` downwards."""
+    where, values = which.sql()
+    if start:
+        where, values = f"{where} AND (ts, id) <= (?, ?)", [*values, *start]
+    query = f"SELECT {COLUMNS} FROM entries WHERE {where} ORDER BY ts DESC, id DESC LIMIT ?"
+    return [_entry(row) for row in db.execute(query, [*values, limit or -1])]
+
+
+def above(db: Database, which: Filter, limit: int, start: Position) -> list[Entry]:
+    """The rows of the list that come just before `start`."""
+    where, values = which.sql()
+    query = f"SELECT {COLUMNS} FROM entries WHERE {where} AND (ts, id) > (?, ?) ORDER BY ts, id LIMIT ?"
+    return [_entry(row) for row in db.execute(query, [*values, *start, limit])][::-1]
+
+
+def last_id(db: Database) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM entries").fetchone()[0])
+
+
+def ids(db: Database, which: Filter, up_to: int) -> list[int]:
+    where, values = which.sql()
+    return [each for (each,) in db.execute(f"SELECT id FROM entries WHERE {where} AND id <= ?", [*values, up_to])]
+
+
+def content(db: Database, entry_id: int) -> Content:
+    row = db.execute("SELECT detail, payload, cut FROM contents WHERE id = ?", (entry_id,)).fetchone()
+    detail, payload, cut = row or ("[]", "", False)
+    return Content(msgspec.json.decode(detail, type=tuple[Block, ...]), payload, bool(cut))
+
+
+def set_flag(db: Database, flag: Flag, value: bool, uids: Collection[str]) -> None:
+    if uids:
+        db.execute(f"UPDATE entries SET {flag} = ? WHERE uid {IN_LIST}", (value, json.dumps([*uids])))
+
+
+def read_session(db: Database, session: int) -> None:
+    db.execute(f"UPDATE entries SET read = 1 WHERE session = ? AND {UNREAD}", (session,))
+
+
+def dismissed_among(db: Database, uids: Collection[str]) -> set[str]:
+    query = f"SELECT uid FROM entries WHERE uid {IN_LIST} AND dismissed"
+    return {uid for (uid,) in db.execute(query, (json.dumps([*uids]),))}
+
+
+def unread(db: Database, session: int | None = None) -> int:
+    where, values = ("1", ()) if session is None else ("session = ?", (session,))
+    return int(db.execute(f"SELECT count(*) FROM entries WHERE {where} AND {UNREAD}", values).fetchone()[0])
+
+
+def agents(db: Database) -> list[str]:
+    return [agent for (agent,) in db.execute("SELECT DISTINCT agent FROM sessions ORDER BY agent")]
+
+
+def prune(db: Database, older_than: int, keep: int) -> None:
+    prunable = f"SELECT id FROM entries WHERE source = '{HOOK}' AND NOT open"
+    db.execute(f"DELETE FROM entries WHERE id IN ({prunable} AND ts < ?)", (older_than,))
+    (rows,) = db.execute("SELECT total(rows) FROM tallies WHERE source = ?", (HOOK,)).fetchone()
+    if rows > keep:
+        db.execute(f"DELETE FROM entries WHERE id IN ({prunable} ORDER BY ts, id LIMIT ?)", (int(rows) - keep,))

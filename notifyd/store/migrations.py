@@ -1,0 +1,72 @@
+"""The schema, as numbered steps. A released step is never edited: add another."""
+
+MIGRATIONS = (
+    """
+    CREATE TABLE sessions (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        host TEXT NOT NULL,             -- empty for this machine
+        agent TEXT NOT NULL,
+        session_id TEXT NOT NULL,
+        fallback_cwd TEXT NOT NULL,     -- names the session when it has no id
+        ts INTEGER NOT NULL,            -- of its latest step
+        live INTEGER NOT NULL,
+        pid INTEGER NOT NULL,
+        place TEXT NOT NULL,
+        state TEXT NOT NULL,
+        step_count INTEGER NOT NULL,
+        base TEXT NOT NULL,             -- the state before its steps
+        base_ts INTEGER NOT NULL,
+        UNIQUE (host, agent, session_id, fallback_cwd)
+    );
+    CREATE INDEX live_sessions ON sessions (pid) WHERE live;
+
+    -- A session's recent events, kept so that a late one can be put in its place.
+    CREATE TABLE steps (
+        id INTEGER PRIMARY KEY,
+        session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        uid TEXT NOT NULL,
+        ts INTEGER NOT NULL,
+        event TEXT NOT NULL,
+        UNIQUE (session, uid)
+    );
+
+    CREATE TABLE entries (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        uid TEXT NOT NULL UNIQUE,
+        source TEXT NOT NULL,           -- hook, or a message's: agent, app, operator
+        ts INTEGER NOT NULL,
+        host TEXT NOT NULL,
+        agent TEXT NOT NULL,
+        session_id TEXT NOT NULL,
+        session INTEGER,
+        cwd TEXT NOT NULL,
+        project TEXT NOT NULL,
+        raw_event TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        summary TEXT NOT NULL,
+        open INTEGER NOT NULL DEFAULT 0,
+        read INTEGER NOT NULL DEFAULT 0,
+        dismissed INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX entries_by_time ON entries (ts);
+    CREATE INDEX unread_entries ON entries (session) WHERE NOT read AND NOT dismissed;
+
+    -- Apart from entries, so that listing never pages through payloads.
+    CREATE TABLE contents (
+        id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE,
+        search TEXT NOT NULL,
+        cut INTEGER NOT NULL,
+        detail TEXT NOT NULL,
+        payload TEXT NOT NULL
+    );
+
+    -- Counting the table at each insert would cost more than the insert.
+    CREATE TABLE tallies (source TEXT PRIMARY KEY, rows INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TRIGGER count_insert AFTER INSERT ON entries BEGIN
+        INSERT INTO tallies VALUES (new.source, 1) ON CONFLICT (source) DO UPDATE SET rows = rows + 1;
+    END;
+    CREATE TRIGGER count_delete AFTER DELETE ON entries BEGIN
+        UPDATE tallies SET rows = rows - 1 WHERE source = old.source;
+    END;
+    """,
+)

@@ -1,0 +1,116 @@
+"""Sessions as stored: each one's state, and enough of its recent events to fit in one that comes late."""
+
+from functools import reduce
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hooks.events import Event, Place
+from hooks.report import Report
+from notifyd.clock import SECOND
+from notifyd.sessions import Session, State, apply
+from notifyd.store.database import Database
+
+MAX_STEPS = 200
+CLOCK_SLACK = 5 * SECOND
+COLUMNS = "id, host, agent, session_id, ts, place, state, step_count"
+
+_decode_event = msgspec.json.Decoder(Event).decode
+_decode_place = msgspec.json.Decoder(Place).decode
+_decode_session = msgspec.json.Decoder(Session).decode
+
+
+class Timeline(Struct, frozen=True):
+    id: int
+    host: str
+    agent: str
+    session_id: str
+    ts: int
+    place: Place
+    state: Session
+    step_count: int
+
+
+def _encode(value: Struct) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def _timeline(row: tuple[Any, ...]) -> Timeline:
+    return Timeline(row[0], row[1], row[2], row[3], row[4], _decode_place(row[5]), _decode_session(row[6]), row[7])
+
+
+def by_id(db: Database, timeline_id: int | None) -> Timeline | None:
+    row = db.execute(f"SELECT {COLUMNS} FROM sessions WHERE id = ?", (timeline_id,)).fetchone()
+    return _timeline(row) if row else None
+
+
+def live(db: Database, pid: int | None = None) -> list[Timeline]:
+    where, values = ("live", ()) if pid is None else ("live AND pid = ?", (pid,))
+    return [_timeline(row) for row in db.execute(f"SELECT {COLUMNS} FROM sessions WHERE {where}", values)]
+
+
+def of_report(db: Database, report: Report) -> Timeline:
+    key = (report.host, report.agent, report.session_id, "" if report.session_id else report.place.cwd.rstrip("/"))
+    query = f"SELECT {COLUMNS} FROM sessions WHERE (host, agent, session_id, fallback_cwd) = (?, ?, ?, ?)"
+    if not (row := db.execute(query, key).fetchone()):
+        db.execute("INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, 0, 0, '{}', '{}', 0, '{}', 0)", key)
+        row = db.execute(query, key).fetchone()
+    return _timeline(row)
+
+
+def has_step(db: Database, timeline: Timeline, uid: str) -> bool:
+    return db.execute("SELECT 1 FROM steps WHERE (session, uid) = (?, ?)", (timeline.id, uid)).fetchone() is not None
+
+
+def add_step(db: Database, timeline: Timeline, event: Event, now: int) -> tuple[Session, Timeline]:
+    """Put the event in its place by time. Returns the state just before it, and the timeline as it is now."""
+    if timeline.ts > now + CLOCK_SLACK:
+        # The clock was set back: without a fresh start, every new event would count as late.
+        _fold_into_base(db, timeline, timeline.step_count)
+        db.execute("UPDATE sessions SET base_ts = 0 WHERE id = ?", (timeline.id,))
+        timeline = replace(timeline, ts=0, step_count=0)
+    event = replace(event, ts=min(event.ts, now), detail=(), tool="", tool_input=None)
+    if event.ts >= timeline.ts:
+        before, later = timeline.state, []
+    else:
+        base, base_ts, steps = _history(db, timeline)
+        if event.ts < base_ts:
+            return Session(), timeline  # too late to bear on the state
+        before = reduce(apply, (step for _, step in steps if step.ts <= event.ts), base)
+        later = [step for _, step in steps if step.ts > event.ts]
+    state = reduce(apply, later, apply(before, event))
+    db.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?)", (timeline.id, event.uid, event.ts, _encode(event)))
+    timeline = replace(timeline, ts=max(timeline.ts, event.ts), state=state, step_count=timeline.step_count + 1)
+    if timeline.step_count > MAX_STEPS:
+        _fold_into_base(db, timeline, MAX_STEPS // 2)
+        timeline = replace(timeline, step_count=timeline.step_count - MAX_STEPS // 2)
+    db.execute(
+        "UPDATE sessions SET ts = ?, state = ?, step_count = ?, live = ?, pid = ?, place = ? WHERE id = ?",
+        (
+            *(timeline.ts, _encode(state), timeline.step_count, state.phase is not State.ENDED),
+            *(timeline.place.pid, _encode(timeline.place), timeline.id),
+        ),
+    )
+    return before, timeline
+
+
+def _history(db: Database, timeline: Timeline) -> tuple[Session, int, list[tuple[int, Event]]]:
+    base, base_ts = db.execute("SELECT base, base_ts FROM sessions WHERE id = ?", (timeline.id,)).fetchone()
+    rows = db.execute("SELECT id, event FROM steps WHERE session = ? ORDER BY ts, id", (timeline.id,))
+    return _decode_session(base), base_ts, [(step_id, _decode_event(event)) for step_id, event in rows]
+
+
+def _fold_into_base(db: Database, timeline: Timeline, count: int) -> None:
+    base, base_ts, steps = _history(db, timeline)
+    for _, step in steps[:count]:
+        base, base_ts = apply(base, step), step.ts
+    db.execute("UPDATE sessions SET base = ?, base_ts = ? WHERE id = ?", (_encode(base), base_ts, timeline.id))
+    db.executemany("DELETE FROM steps WHERE id = ?", [(step_id,) for step_id, _ in steps[:count]])
+
+
+def prune(db: Database, older_than: int, keep: int) -> None:
+    db.execute("DELETE FROM sessions WHERE NOT live AND ts < ?", (older_than,))
+    surplus = "SELECT id FROM sessions WHERE NOT live ORDER BY ts DESC LIMIT -1 OFFSET ?"
+    db.execute(f"DELETE FROM sessions WHERE id IN ({surplus})", (keep,))

@@ -1,0 +1,18 @@
+"""Keeping text from agents inert wherever it is shown."""
+
+import re
+
+# Controls, direction overrides, line separators, and characters that take no room and so can hide a difference.
+HIDDEN = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff"
+    "\U000e0000-\U000e007f]"
+)
+
+
+def visible(text: str) -> str:
+    """The text with its line breaks, and with every hidden character written as an escape."""
+    return HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text).expandtabs(4)
+
+
+def one_line(text: str) -> str:
+    return re.sub(r"\s*\n\s*", " ↵ ", visible(text.strip("\n")))

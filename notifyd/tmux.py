@@ -1,0 +1,63 @@
+"""Asking and telling a tmux server."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+
+from notifyd.errors import Problem
+
+TIMEOUT_SECS = 5
+
+
+@dataclass(frozen=True)
+class Pane:
+    id: str
+    pid: int
+    name: str
+    path: str
+
+
+def own_socket() -> str:
+    """The socket of the server that this process runs in, if any."""
+    return os.environ.get("TMUX", "").rsplit(",", 2)[0]
+
+
+@dataclass(frozen=True)
+class Tmux:
+    socket: str = ""  # empty for the default server
+
+    def argv(self, *words: str) -> list[str]:
+        return ["tmux", *(("-S", self.socket) if self.socket else ()), *words]
+
+    def run(self, *words: str, stdin: bytes = b"") -> str:
+        argv = ["tmux", "-u", *self.argv(*words)[1:]]  # outside a UTF-8 locale it would mangle paths
+        try:
+            result = subprocess.run(argv, input=stdin, capture_output=True, timeout=TIMEOUT_SECS)
+        except FileNotFoundError:
+            raise Problem("tmux is not installed. Run your agents in tmux to jump to them.") from None
+        except subprocess.TimeoutExpired:
+            raise Problem("tmux does not answer.") from None
+        if result.returncode:
+            raise Problem(f"tmux: {os.fsdecode(result.stderr).strip()}")
+        return os.fsdecode(result.stdout)
+
+    def panes(self) -> list[Pane]:
+        """None if the server is not running."""
+        end = os.urandom(8).hex()  # a path may hold any separator that we could choose
+        try:
+            listing = self.run("list-panes", "-a", "-F", f"#D #{{pane_pid}} #S:#I.#P{end}#{{pane_current_path}}{end}")
+        except Problem:
+            return []
+        panes = {}
+        for line in listing.split(f"{end}\n")[:-1]:
+            head, path = line.split(end)
+            pane_id, pid, name = head.split(" ", 2)
+            panes[pane_id] = Pane(pane_id, int(pid), name, path)  # grouped sessions list a pane twice
+        return list(panes.values())
+
+    def latest_client(self) -> str | None:
+        clients = [
+            line.split(" ", 1)
+            for line in self.run("list-clients", "-F", "#{client_activity} #{client_name}").splitlines()
+        ]
+        return max(clients, key=lambda client: int(client[0]))[1] if clients else None
