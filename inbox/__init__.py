@@ -1,0 +1,1 @@
+"""What the human works in: the screens and the `fleet` command."""

@@ -1,0 +1,189 @@
+"""The controller: which screen is up, what a key does, and when to read the store again."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import urwid
+
+from hooks import shim
+from inbox.labels import bracketed
+from inbox.tui import keys, theme
+from inbox.tui.dialogs import Dialog, help_for
+from inbox.tui.inbox_screen import InboxScreen
+from inbox.tui.screen import Screen
+from inbox.tui.sessions_screen import SessionsScreen
+from inbox.tui.subscription import Subscription
+from inbox.tui.widgets import Bar, Segment
+from install.edits import WiringError
+from notifyd.clock import MINUTE, now_ms
+from notifyd.errors import Problem
+from notifyd.home import Home
+from notifyd.overview import Standing, standings
+from notifyd.sessions import DONE_MARKER_LASTS
+from notifyd.store import database, entries
+from notifyd.text import one_line
+
+MESSAGE_SECS = 8
+
+
+def _hint(key: str, word: str, action: str = "") -> Segment:
+    return [("key", f" {key}"), ("", f" {word} ")], action
+
+
+class App:
+    def __init__(self, home: Home, screen: str) -> None:
+        self.home = home
+        self.standings: list[Standing] = []
+        self._unread = 0
+        self._stale_at = 0
+        self._screens: dict[str, Screen[Any]] = {each.name: each(self) for each in (SessionsScreen, InboxScreen)}
+        self._screen = self._screens[screen]
+        self._dialog: Dialog | None = None
+        self._pasting = False
+        self._message, self._message_until = urwid.Text(""), 0.0
+        self._top_bar, self._bottom_bar = Bar(self._click), Bar(self._click)
+        self._frame: urwid.Frame[Any, Any, Any] = urwid.Frame(self._screen.widget, header=self._top_bar)
+        display = urwid.raw_display.Screen(bracketed_paste_mode=True)
+        self._loop = urwid.MainLoop(self._frame, theme.PALETTE, display, input_filter=self._on_input)
+        if os.environ.get("NO_COLOR"):
+            display.set_terminal_properties(colors=1)
+        self._subscription = Subscription(home, self._loop, self.refresh)
+
+    def run(self) -> None:
+        self._subscription.connect()
+        if not self._subscription.is_connected and shim.may_start_daemon():
+            self.home.create()
+            shim.start_daemon(str(self.home.path))
+        self.refresh()
+        self._loop.set_alarm_in(0.3, self._tick)
+        with suppress(KeyboardInterrupt):
+            self._loop.run()
+
+    def _tick(self, *_: object) -> None:
+        """Keeps the waits current. The store is read again only when time alone may have changed a marker."""
+        self._subscription.connect()
+        if now_ms() >= self._stale_at:
+            self.refresh()
+        else:
+            self._screen.rows.show(self._screen.rows.items)
+            self._draw()
+        self._loop.set_alarm_in(1, self._tick)
+
+    def refresh(self) -> None:
+        now = now_ms()
+        with self._reporting(), database.reading(self.home.database) as db:
+            self.standings, self._unread = standings(db, now), entries.unread(db)
+            self._screen.load(db)
+        if self._dialog:
+            self._dialog.refresh()
+        fading = [each.status.since + DONE_MARKER_LASTS for each in self.standings if each.status.marker == "✓"]
+        self._stale_at = min([now + MINUTE, *fading])
+        self._draw()
+
+    def _draw(self) -> None:
+        self._top_bar.show(self._tabs(), self._tally())
+        self._bottom_bar.show(*self._hints())
+        has_message = time.monotonic() < self._message_until
+        self._frame.footer = urwid.Pile([self._message, self._bottom_bar]) if has_message else self._bottom_bar
+        self._frame.body = self._dialog.over(self._screen.widget) if self._dialog else self._screen.widget
+        self._frame.focus_position = "body"
+
+    def _tabs(self) -> list[Segment]:
+        tabs: list[Segment] = [([("key", " notifyd ")], "")]
+        for name, screen in self._screens.items():
+            tabs.append(([("selected" if screen is self._screen else "dim", f" {name.capitalize()} ")], f"open_{name}"))
+        return tabs
+
+    def _tally(self) -> list[Segment]:
+        counts = Counter(standing.status.marker for standing in self.standings)
+        line = [(theme.MARKER_STYLES[each], f"{bracketed(each)}{counts[each]} ") for each in "!?✓" if counts[each]]
+        return [([("red", "" if self._subscription.is_connected else "daemon not running  "), *line], "")]
+
+    def _hints(self) -> tuple[list[Segment], list[Segment]]:
+        if self._dialog:
+            return [_hint(key, word) for key, word in self._dialog.hints], []
+        count = [("amber", f" {theme.UNREAD} {self._unread}"), ("dim", " ·")] if self._unread else []
+        left: list[Segment] = [(count + _hint("b", "inbox")[0], "open_inbox")]
+        right: list[Segment] = []
+        for binding in keys.bindings_of(self._screen.name):
+            if binding.hint and self._screen.offers(binding.action):
+                side = right if binding.action in ("help", "back", "quit") else left
+                side.append(_hint(binding.shown.split()[0], binding.hint, binding.action))
+        return left, right
+
+    def _on_input(self, pressed: list[Any], raw: list[int]) -> list[Any]:
+        for key in pressed:
+            if key in ("begin paste", "end paste"):
+                self._pasting = key == "begin paste"
+            elif not isinstance(key, str) or key == "window resize":
+                continue
+            elif not self._pasting:
+                self._press(key)
+            elif self._dialog and self._dialog.takes_text:  # elsewhere, pasted text must not act as keys
+                self._press(key if len(key) == 1 else " ")
+        return [key for key in pressed if not isinstance(key, str) or key in ("window resize", "ctrl l")]
+
+    def _press(self, key: str) -> None:
+        self._message_until = 0
+        with self._reporting():
+            if dialog := self._dialog:
+                if not dialog.press(key) and self._dialog is dialog:
+                    self._dialog = None
+            elif action := keys.action_for(self._screen.name, key):
+                self.act(action)
+        self.refresh()
+
+    def _click(self, action: str) -> None:
+        self._dialog = None
+        with self._reporting():
+            self.act(action)
+        self.refresh()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except (Problem, WiringError, OSError) as error:
+            self.say(str(error), "red")
+
+    def act(self, action: str) -> None:
+        if action.startswith("open_"):
+            self._screen = self._screens[action.removeprefix("open_")]
+            return
+        handler: Callable[[], None] = getattr(self._screen, f"do_{action}", None) or getattr(self, f"do_{action}")
+        handler()
+
+    def say(self, message: str, style: str = "") -> None:
+        self._message.set_text((style, f" {one_line(message)}"))
+        self._message_until = time.monotonic() + MESSAGE_SECS
+
+    def open(self, dialog: Dialog) -> None:
+        self._dialog = dialog
+
+    @contextmanager
+    def lend_terminal(self) -> Iterator[None]:
+        self._loop.screen.stop()
+        try:
+            yield
+        finally:
+            self._loop.screen.start()
+            self._loop.screen_size = None  # it may have been resized meanwhile
+
+    def do_refresh(self) -> None:
+        self._subscription.connect()
+        self._loop.screen.clear()
+
+    def do_help(self) -> None:
+        self.open(help_for(self._screen.name))
+
+    def do_quit(self) -> None:
+        raise urwid.ExitMainLoop
+
+
+def run(home: Home, screen: str) -> None:
+    urwid.set_encoding("utf-8")
+    App(home, screen).run()

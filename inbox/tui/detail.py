@@ -1,0 +1,57 @@
+"""A row's content as lines to read: a command as a command, an edit as a diff."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+
+from hooks.events import Block
+from inbox.tui.widgets import Line
+from notifyd.store.entries import MAX_STORED, Content, Entry
+from notifyd.text import one_line, visible
+
+MAX_LINE = 2000  # urwid lays out a whole line to show any of it
+
+
+def _pieces(text: str) -> Iterator[tuple[bool, str]]:
+    """Each line, or piece of a very long one, and whether it starts a line."""
+    for line in visible(text).split("\n"):
+        for start in range(0, len(line) or 1, MAX_LINE):
+            yield not start, line[start : start + MAX_LINE]
+
+
+def _diff_style(line: str) -> str:
+    if line.startswith(("+++", "--- ", "*** ", "diff ", "@@")):
+        return "strong"
+    return {"+": "added", "-": "removed"}.get(line[:1], "")
+
+
+def block_lines(block: Block) -> Iterator[Line]:
+    style = ""
+    for number, (starts_line, piece) in enumerate(_pieces(block.text)):
+        if block.style == "command":
+            yield [("key", "$ " if number == 0 else "> " if starts_line else ""), ("strong", piece)]
+        else:
+            style = _diff_style(piece) if block.style == "diff" and starts_line else style
+            yield [(style, piece)]
+
+
+def facts(*parts: str) -> Line:
+    return [("dim", " · ".join(map(one_line, filter(None, parts))))]
+
+
+def detail_lines(entry: Entry, content: Content) -> list[Line]:
+    lines: list[Line] = []
+    for block in content.detail or (Block("text", entry.summary),):
+        lines += block_lines(block)
+    if content.cut:
+        lines.append([("amber", f"[cut: at most {MAX_STORED >> 10} KiB of an event is stored]")])
+    when = datetime.fromtimestamp(entry.ts / 1000).strftime("%Y-%m-%d %H:%M:%S")
+    return [*lines, [], facts(entry.raw_event, when, entry.cwd)]
+
+
+def raw_lines(content: Content) -> list[Line]:
+    try:
+        text = json.dumps(json.loads(content.payload), indent=2, ensure_ascii=False)
+    except ValueError:
+        text = f"{content.payload}\n[cut]"
+    return list(block_lines(Block("text", text)))

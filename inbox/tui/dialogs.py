@@ -1,0 +1,94 @@
+"""What opens over a screen, and takes its keys until it closes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import urwid
+
+from inbox.tui.keys import bindings_of
+from inbox.tui.widgets import Line, Pager, framed, text_of
+
+Hints = list[tuple[str, str]]
+SCROLLING = {"j": "down", "k": "up", " ": "page down", "g": "home", "G": "end"} | {
+    key: key for key in ("up", "down", "page up", "page down", "home", "end")
+}
+
+
+class Dialog:
+    hints: Hints
+    takes_text = False
+
+    def over(self, screen: urwid.Widget) -> urwid.Widget:
+        raise NotImplementedError
+
+    def press(self, key: str) -> bool:
+        """Returns whether the dialog stays open."""
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        """The store has changed."""
+
+
+def centred(box: urwid.Widget, screen: urwid.Widget, height: Any) -> urwid.Widget:
+    return urwid.Overlay(box, screen, "center", ("relative", 80), "middle", height, min_width=76)
+
+
+class Reader(Dialog):
+    def __init__(self, title: str, lines: list[Line]) -> None:
+        self.hints = [("↑↓ Space", "scroll"), ("q", "close")]
+        self.pager = Pager("press Space")
+        self.pager.show(lines)
+        self.box = framed(urwid.Padding(self.pager, left=1, right=1), title)
+
+    def over(self, screen: urwid.Widget) -> urwid.Widget:
+        return self.box
+
+    def press(self, key: str) -> bool:
+        if key in SCROLLING:
+            self.pager.scroll(SCROLLING[key])
+        return key not in ("q", "esc", "enter", "?")
+
+
+class Popup(Reader):
+    """A reader no larger than its lines."""
+
+    def over(self, screen: urwid.Widget) -> urwid.Widget:
+        return centred(self.box, screen, sum(text_of(line).rows((72,)) for line in self.pager.lines) + 2)
+
+
+def help_for(screen: str) -> Dialog:
+    lines: list[Line] = [[("key", f"{each.shown:<8}"), ("", each.help)] for each in bindings_of(screen)]
+    markers: Line = [("red", "[!]"), ("", " approval or error   "), ("amber", "[?]"), ("", " question or idle   ")]
+    return Popup("Keys", [[*markers, ("green", "[✓]"), ("", " finished")], [], *lines])
+
+
+class Prompt(Dialog):
+    """A line of text, typed beneath the screen."""
+
+    takes_text = True
+
+    def __init__(
+        self,
+        label: str,
+        verb: str,
+        done: Callable[[str], None],
+        changed: Callable[[str], None] = lambda text: None,
+        text: str = "",
+    ) -> None:
+        self.hints = [("Enter", verb), ("Esc", "cancel")]
+        self._edit = urwid.Edit(("key", f" {label} "), text)
+        self._done, self._changed = done, changed
+
+    def over(self, screen: urwid.Widget) -> urwid.Widget:
+        return urwid.Frame(screen, footer=self._edit, focus_part="footer")
+
+    def press(self, key: str) -> bool:
+        if key == "enter":
+            self._done(self._edit.edit_text)
+            return False
+        if key in ("esc", "ctrl u"):
+            self._edit.set_edit_text("")
+        else:
+            self._edit.keypress((1000,), key)
+        self._changed(self._edit.edit_text)
+        return key != "esc"

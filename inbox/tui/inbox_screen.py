@@ -1,0 +1,146 @@
+"""The inbox: every row, newest first."""
+
+from msgspec.structs import replace
+
+from inbox.labels import bracketed
+from inbox.tui import theme
+from inbox.tui.dialogs import Prompt
+from inbox.tui.screen import Host, Screen
+from inbox.tui.widgets import Line, cell, width_of
+from install.agents import WIRINGS
+from notifyd import client
+from notifyd.alerts.alert import WANTS, where
+from notifyd.clock import local_time
+from notifyd.store import database, entries, timelines
+from notifyd.store.database import Database
+from notifyd.store.entries import Entry, Filter, Position
+from notifyd.text import one_line
+
+WINDOW = 120  # rows read on each side of the cursor, so that a long inbox costs no more than a short one
+BOTTOM = (-1, 0)
+EVENT_COLUMN_FROM = 95
+
+
+class InboxScreen(Screen[Entry]):
+    name = "inbox"
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host, lambda entry: entry.id)
+        self._filter = Filter()
+        self._anchor: Position | None = None
+        self._last_id = 0
+        self._undo: list[tuple[list[int], bool]] = []
+
+    def load(self, db: Database) -> None:
+        selected = self.rows.selected
+        anchor = (selected.ts, selected.id) if selected else self._anchor
+        above = entries.above(db, self._filter, WINDOW, anchor) if anchor else []
+        self.rows.show(above + entries.newest(db, self._filter, WINDOW, anchor), otherwise=len(above))
+        self._anchor, self._last_id = None, entries.last_id(db)
+        self.list_box.set_title(self._describe_filter())
+        if selected := self.rows.selected:
+            self.show_entry(db, selected)
+        elif self._filter.agent or self._filter.search:
+            self.rows.empty = [[("strong", "No row matches.")], [("", "Esc clears the search; p changes the agent.")]]
+        else:
+            self.rows.empty = [
+                [("strong", "The inbox is empty.")],
+                [("", "Approvals, questions and finished turns arrive here.")],
+                [("dim", "" if self._filter.dismissed else "a shows the rows that you dismissed.")],
+            ]
+
+    def _describe_filter(self) -> str:
+        agent, search = self._filter.agent, self._filter.search
+        parts = ("Inbox", agent or "all agents", self._filter.dismissed and "with archived", search and f"/{search}")
+        return one_line(" · ".join(part for part in parts if part))
+
+    def _time_width(self) -> int:
+        return len(local_time(self.rows.items[-1].ts))
+
+    def heading(self, width: int) -> str:
+        event = f"{'EVENT':<18} " if width >= EVENT_COLUMN_FROM else ""
+        return f"      {'TIME':<{self._time_width()}} AGENT   {'PROJECT':<{max(width // 7, 7)}} {event}SUMMARY"
+
+    def draw_row(self, item: Entry, width: int) -> Line:
+        marker = WANTS[item.kind][0]
+        fresh = not (item.read or item.dismissed)
+        line = [
+            ("key" if fresh else "dim", theme.UNREAD if fresh else theme.DISMISSED if item.dismissed else " "),
+            (theme.MARKER_STYLES[marker] if fresh else "dim", f" {bracketed(marker)} "),
+            ("dim", cell(local_time(item.ts), self._time_width()) + " "),
+            ("", cell(item.agent, 7) + " "),
+            ("strong" if fresh else "", cell(where(item.project, item.host), max(width // 7, 7)) + " "),
+            ("dim", cell(item.raw_event, 18) + " " if width >= EVENT_COLUMN_FROM else ""),
+        ]
+        return [*line, ("" if fresh else "dim", cell(item.summary, max(width - width_of(line), 0)))]
+
+    def offers(self, action: str) -> bool:
+        if action == "undo":
+            return bool(self._undo)
+        return action in ("search", "next_agent", "toggle_archived") or super().offers(action)
+
+    def _start_over(self, anchor: Position | None = None) -> None:
+        self.rows.show([])
+        self._anchor = anchor
+
+    def do_first(self) -> None:
+        self._start_over()
+
+    def do_last(self) -> None:
+        self._start_over(BOTTOM)
+
+    def do_jump(self) -> None:
+        if entry := self.rows.selected:
+            client.call(self.host.home, "mark", ids=[entry.id], read=True)
+            with database.reading(self.host.home.database) as db:
+                timeline = timelines.by_id(db, entry.session)
+            self.jump_to(timeline)
+
+    def _dismiss(self, ids: list[int], dismissed: bool) -> None:
+        if ids:
+            client.call(self.host.home, "mark", ids=ids, dismissed=dismissed)
+            self._undo.append((ids, not dismissed))
+            rows = "1 row" if len(ids) == 1 else f"{len(ids)} rows"
+            self.host.say(f"{'Dismissed' if dismissed else 'Brought back'} {rows}. u undoes it.")
+
+    def do_dismiss(self) -> None:
+        if entry := self.rows.selected:
+            self._dismiss([entry.id], not entry.dismissed)
+
+    def do_dismiss_listed(self) -> None:
+        with database.reading(self.host.home.database) as db:
+            ids = entries.ids(db, replace(self._filter, dismissed=False), up_to=self._last_id)
+        self._dismiss(ids, True)
+
+    def do_undo(self) -> None:
+        if not self._undo:
+            self.host.say("Nothing to undo.")
+            return
+        ids, dismissed = self._undo[-1]
+        client.call(self.host.home, "mark", ids=ids, dismissed=dismissed)
+        self._undo.pop()
+        with database.reading(self.host.home.database) as db:
+            self._start_over(max(((entry.ts, entry.id) for entry in entries.by_ids(db, ids)), default=None))
+
+    def do_toggle_archived(self) -> None:
+        self._filter = replace(self._filter, dismissed=not self._filter.dismissed)
+
+    def do_next_agent(self) -> None:
+        with database.reading(self.host.home.database) as db:
+            cycle = list(dict.fromkeys([None, *WIRINGS, *entries.agents(db), self._filter.agent]))
+        self._filter = replace(self._filter, agent=cycle[(cycle.index(self._filter.agent) + 1) % len(cycle)])
+        self._start_over()
+
+    def _search_for(self, text: str) -> None:
+        if (text.strip() or None) != self._filter.search:
+            self._filter = replace(self._filter, search=text.strip() or None)
+            self._start_over()
+
+    def do_search(self) -> None:
+        self.host.open(Prompt("/", "keep", self._search_for, self._search_for, self._filter.search or ""))
+
+    def do_back(self) -> None:
+        if self._filter.search:
+            self._search_for("")
+        else:
+            self.host.act("open_sessions")

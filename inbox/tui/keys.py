@@ -1,0 +1,51 @@
+"""Every key. This one table drives handling, the bottom bar, the help screen and the docs."""
+
+from dataclasses import dataclass
+
+EVERYWHERE = ("sessions", "inbox")
+
+
+@dataclass(frozen=True)
+class Binding:
+    keys: tuple[str, ...]  # as urwid names them
+    shown: str
+    action: str
+    screens: tuple[str, ...]
+    help: str
+    hint: str = ""  # its word in the bottom bar, if it earns a place there
+
+
+BINDINGS = (
+    Binding(("up", "k"), "↑ k", "up", EVERYWHERE, "Move up"),
+    Binding(("down", "j"), "↓ j", "down", EVERYWHERE, "Move down"),
+    Binding(("page up",), "PgUp", "page_up", EVERYWHERE, "Move up 10 rows"),
+    Binding(("page down",), "PgDn", "page_down", EVERYWHERE, "Move down 10 rows"),
+    Binding(("home", "g"), "Home g", "first", EVERYWHERE, "Go to the first row"),
+    Binding(("end", "G"), "End G", "last", EVERYWHERE, "Go to the last row"),
+    Binding(("w",), "w", "wire", ("sessions",), "Wire the agents found, when none is wired", "wire agents"),
+    Binding(("enter",), "Enter", "jump", EVERYWHERE, "Mark read and jump to the agent's tmux pane", "jump"),
+    Binding(("d",), "d", "dismiss", ("inbox",), "Dismiss the row, or bring a dismissed one back", "dismiss"),
+    Binding(("C",), "C", "dismiss_listed", ("inbox",), "Dismiss the rows that the filter and search show"),
+    Binding(("u",), "u", "undo", ("inbox",), "Undo the last dismissal", "undo"),
+    Binding(("/",), "/", "search", ("inbox",), "Search", "search"),
+    Binding(("p",), "p", "next_agent", ("inbox",), "Filter by the next agent", "agent"),
+    Binding(("a",), "a", "toggle_archived", ("inbox",), "Show or hide dismissed rows", "archived"),
+    Binding((" ",), "Space", "read_all", EVERYWHERE, "Read the detail on the whole screen", "read"),
+    Binding(("v",), "v", "toggle_raw", EVERYWHERE, "Switch between the detail and the raw payload", "raw"),
+    Binding(("J",), "J", "scroll_down", EVERYWHERE, "Scroll the detail down"),
+    Binding(("K",), "K", "scroll_up", EVERYWHERE, "Scroll the detail up"),
+    Binding(("b",), "b", "open_inbox", EVERYWHERE, "Open the inbox"),
+    Binding(("s",), "s", "open_sessions", ("inbox",), "Open the sessions"),
+    Binding(("r",), "r", "refresh", EVERYWHERE, "Refresh"),
+    Binding(("?",), "?", "help", EVERYWHERE, "Show the keys", "help"),
+    Binding(("q", "esc"), "q Esc", "back", ("inbox",), "Clear the search, or go back", "back"),
+    Binding(("q",), "q", "quit", ("sessions",), "Quit", "quit"),
+)
+
+
+def bindings_of(screen: str) -> list[Binding]:
+    return [binding for binding in BINDINGS if screen in binding.screens]
+
+
+def action_for(screen: str, key: str) -> str | None:
+    return next((binding.action for binding in bindings_of(screen) if key in binding.keys), None)

@@ -1,0 +1,91 @@
+"""The home screen: every session, most urgent first."""
+
+from inbox.labels import BADGES, bracketed
+from inbox.tui import detail, theme
+from inbox.tui.dialogs import Popup
+from inbox.tui.screen import Host, Screen
+from inbox.tui.widgets import Line, cell, width_of
+from install import agents
+from notifyd.alerts.alert import where
+from notifyd.clock import now_ms, span
+from notifyd.overview import Standing
+from notifyd.store import entries
+from notifyd.store.database import Database
+from notifyd.text import one_line
+
+
+def _project_width(width: int) -> int:
+    return min(max(width // 6, 8), 24)
+
+
+class SessionsScreen(Screen[Standing]):
+    name = "sessions"
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host, lambda standing: standing.timeline.id)
+        self._to_wire: list[str] = []
+
+    def load(self, db: Database) -> None:
+        self.rows.show(self.host.standings)
+        self._to_wire = []
+        if not (standing := self.rows.selected):
+            self.rows.empty = self._advice()
+        elif entry := entries.by_uid(db, standing.status.cause):
+            self.show_entry(db, entry)
+        else:
+            timeline, status = standing.timeline, standing.status
+            lines = [[("", one_line(status.summary))], [], detail.facts(timeline.session_id, timeline.place.cwd)]
+            title = f"{where(timeline.place.project, timeline.host)}: {timeline.agent.capitalize()} is {status.state}"
+            self.show_detail(title, lines if status.summary else lines[2:])
+
+    def _advice(self) -> list[Line]:
+        wirings = agents.wirings(self.host.home.path)
+        if wired := [wiring.name for wiring in wirings if agents.is_wired(wiring)]:
+            return [
+                [("strong", "No sessions yet.")],
+                [("", f"Start {' or '.join(wired)}, and it shows here.")],
+                [("dim", "If it does not, `notifyd status` says why.")],
+            ]
+        self._to_wire = [wiring.name for wiring in wirings if wiring.is_found()]
+        offer: Line = [("", "Press "), ("key", "w"), ("", f" to wire {', '.join(self._to_wire)}.")]
+        missing: Line = [("", f"Install one of {', '.join(agents.WIRINGS)}, then run `notifyd install`.")]
+        return [
+            [("strong", "No agent is wired to notifyd yet.")],
+            offer if self._to_wire else missing,
+            [("dim", "`notifyd demo` shows sample sessions.")],
+        ]
+
+    def heading(self, width: int) -> str:
+        return f"    STATE  {'PROJECT':<{_project_width(width)}} AGENT   WAIT NEW  SUMMARY"
+
+    def draw_row(self, item: Standing, width: int) -> Line:
+        timeline, status = item.timeline, item.status
+        line = [
+            (theme.MARKER_STYLES[status.marker], cell(bracketed(status.marker), 3)),
+            (theme.BADGE_STYLES[status.state], f" {BADGES[status.state]:<4} "),
+            ("strong", "  " + cell(where(timeline.place.project, timeline.host), _project_width(width))),
+            ("", " " + cell(timeline.agent, 7)),
+            ("dim", cell(span(now_ms() - status.since), 5, right=True)),
+            ("key", cell(f"{theme.UNREAD}{min(item.unread, 99)}" if item.unread else "", 4, right=True)),
+        ]
+        return [
+            *line,
+            ("" if status.marker else "dim", "  " + cell(status.summary, max(width - width_of(line) - 2, 0))),
+        ]
+
+    def offers(self, action: str) -> bool:
+        return bool(self._to_wire) if action == "wire" else super().offers(action)
+
+    def do_jump(self) -> None:
+        if standing := self.rows.selected:
+            self.jump_to(standing.timeline)
+
+    def do_wire(self) -> None:
+        if not self._to_wire:
+            return
+        self.host.home.create()
+        lines: list[Line] = []
+        for outcome in agents.install(self.host.home.path, self._to_wire, self._to_wire, dry_run=False):
+            style = "green" if outcome.result == "wired" else "red"
+            lines.append([(style, f"{outcome.agent}: {outcome.result}. "), ("", one_line(outcome.note or ""))])
+        self.host.open(Popup("Wiring", [*lines, [], [("", "Restart any agent that is running.")]]))

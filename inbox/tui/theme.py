@@ -1,0 +1,35 @@
+"""Colours and glyphs. Backgrounds are the terminal's own, and each colour reads on both light and dark."""
+
+from notifyd.sessions import State
+
+CURSOR = "▸"
+UNREAD = "●"
+DISMISSED = "×"
+
+# Name; 16 colours (fore, back); no colour; 256 colours (fore, back).
+PALETTE = (
+    ("selected", "standout", "", "standout", "standout", ""),
+    ("strong", "bold", "", "bold", "bold", ""),
+    ("dim", "dark gray", "", "", "h244", ""),
+    ("key", "dark cyan,bold", "", "bold", "h37,bold", ""),
+    ("red", "light red,bold", "", "bold", "h196,bold", ""),
+    ("amber", "brown,bold", "", "bold", "h172,bold", ""),
+    ("green", "dark green,bold", "", "bold", "h34,bold", ""),
+    ("added", "dark green", "", "bold", "h34", ""),
+    ("removed", "dark red", "", "", "h167", ""),
+    ("gold badge", "black", "yellow", "standout", "h16,bold", "h220"),
+    ("blue badge", "white", "dark blue", "", "h231", "h26"),
+    ("red badge", "white", "dark red", "standout", "h231,bold", "h160"),
+)
+
+MARKER_STYLES = {"!": "red", "?": "amber", "✓": "green", None: ""}
+BADGE_STYLES = {
+    State.APPROVAL: "gold badge",
+    State.ERROR: "red badge",
+    State.QUESTION: "amber",
+    State.DONE: "green",
+    State.IDLE: "dim",
+    State.RUNNING: "key",
+    State.STARTING: "blue badge",
+    State.ENDED: "dim",
+}

@@ -1,0 +1,229 @@
+"""The few widgets that every screen is made of."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Generic, TypeVar
+
+import urwid
+import wcwidth
+
+from inbox.tui.theme import CURSOR
+from notifyd.text import one_line
+
+Span = tuple[str, str]  # style, text
+Line = list[Span]
+Item = TypeVar("Item")
+
+WHEEL = {4: -1, 5: 1}
+SIDE_BY_SIDE_FROM = 150
+
+
+def cell(text: str, width: int, right: bool = False) -> str:
+    """Any text, made safe and exactly this wide."""
+    text = one_line(text[: 4 * width + 100])
+    if wcwidth.width(text) > width:
+        text = wcwidth.clip(text, 0, max(width - 1, 0)) + "…"
+    return wcwidth.rjust(text, width) if right else wcwidth.ljust(text, width)
+
+
+def width_of(line: Line) -> int:
+    return sum(wcwidth.width(text) for _, text in line)
+
+
+def text_of(line: Line, **options: Any) -> urwid.Text:
+    markup: list[Any] = [span for span in line if span[1]]
+    return urwid.Text(markup or "", **options)
+
+
+def framed(body: urwid.Widget, title: str = "") -> "urwid.LineBox[Any]":
+    corners = {"tlcorner": "╭", "trcorner": "╮", "blcorner": "╰", "brcorner": "╯"}
+    return urwid.LineBox(body, title, "left", "strong", **corners)
+
+
+class Rows(urwid.Widget, Generic[Item]):
+    """A list whose cursor stays on its item, whatever comes or goes around it."""
+
+    _sizing = frozenset([urwid.BOX])
+
+    def __init__(
+        self,
+        identity: Callable[[Item], Hashable],
+        draw: Callable[[Item, int], Line],
+        heading: Callable[[int], str],
+        on_pick: Callable[[], None],
+    ) -> None:
+        super().__init__()
+        self.items: Sequence[Item] = ()
+        self.empty: list[Line] = []
+        self._identity, self._draw, self._heading, self._on_pick = identity, draw, heading, on_pick
+        self._index = self._top = 0
+
+    @property
+    def selected(self) -> Item | None:
+        return self.items[self._index] if self.items else None
+
+    def show(self, items: Sequence[Item], otherwise: int | None = None) -> None:
+        """If the selected item is gone, the cursor goes to `otherwise`, or stays where it was."""
+        was = self._identity(self.items[self._index]) if self.items else None
+        fallback = self._index if otherwise is None else otherwise
+        index = next((at for at, item in enumerate(items) if self._identity(item) == was), fallback)
+        index = max(min(index, len(items) - 1), 0)
+        if self._top:  # scrolled: keep the view still. At the top, let new rows come into it.
+            self._top = max(self._top + index - self._index, 0)
+        self.items, self._index = items, index
+        self._invalidate()
+
+    def move(self, step: int) -> None:
+        self._index = max(min(self._index + step, len(self.items) - 1), 0)
+        self._invalidate()
+        self._on_pick()
+
+    def render(self, size: tuple[int, int], focus: bool = False) -> urwid.Canvas:  # type: ignore[override]
+        width, height = size
+        if not self.items:
+            advice = urwid.Pile([text_of(line, align="center") for line in self.empty])
+            return urwid.Filler(advice).render(size)
+        room = max(height - 1, 1)
+        self._top = max(min(self._top, self._index, len(self.items) - room), self._index - room + 1, 0)
+        lines: list[Line] = [[("dim", " " + self._heading(width - 1))]]
+        for at, item in enumerate(self.items[self._top : self._top + room], self._top):
+            line = self._draw(item, width - 1)
+            if at == self._index:
+                line = [(style if style.endswith("badge") else "selected", text) for style, text in line]
+            lines.append([("key", CURSOR if at == self._index else " "), *line])
+        return urwid.Filler(urwid.Pile([text_of(line, wrap="clip") for line in lines]), "top").render(size)
+
+    def mouse_event(self, size: Any, event: str, button: int, col: int, row: int, focus: bool) -> bool:
+        if event != "mouse press":
+            return False
+        if button in WHEEL:
+            self.move(WHEEL[button])
+        elif button == 1 and 0 < row <= len(self.items) - self._top:
+            self.move(self._top + row - 1 - self._index)
+        return True
+
+
+class _LazyLines(urwid.ListWalker):  # type: ignore[type-arg]
+    def __init__(self, lines: Sequence[Line], focus: int = 0) -> None:
+        self._lines = lines
+        self.focus = focus
+
+    def __getitem__(self, position: int) -> urwid.Text:
+        if position < 0:
+            raise IndexError(position)
+        return text_of(self._lines[position])
+
+    def next_position(self, position: int) -> int:
+        return position + 1
+
+    def prev_position(self, position: int) -> int:
+        return position - 1
+
+    def set_focus(self, position: int) -> None:
+        self.focus = position
+
+
+class Pager(urwid.Widget):
+    """Wrapped lines that scroll. It says so when some are out of view, since those may be what matters."""
+
+    _sizing = frozenset([urwid.BOX])
+
+    def __init__(self, more: str) -> None:
+        super().__init__()
+        self._more = more
+        self._size = (80, 10)
+        self.lines: Sequence[Line] = ()
+        self.is_at_end = True
+        self._box = urwid.ListBox(_LazyLines(()))
+
+    def show(self, lines: Sequence[Line], rewind: bool = True) -> None:
+        position = 0 if rewind else min(self._box.body.focus, max(len(lines) - 1, 0))  # type: ignore[attr-defined]
+        if lines != self.lines:
+            self.lines, self._box = lines, urwid.ListBox(_LazyLines(lines, position))
+            self._invalidate()
+
+    def scroll(self, key: str, times: int = 1) -> None:
+        if key in ("home", "end") and self.lines:
+            self._box.set_focus(0 if key == "home" else len(self.lines) - 1)
+            self._box.set_focus_valign("top" if key == "home" else "bottom")
+        else:
+            for _ in range(times):
+                self._box.keypress(self._size, key)
+        self._invalidate()
+
+    def render(self, size: tuple[int, int], focus: bool = False) -> urwid.Canvas:  # type: ignore[override]
+        self._size = size
+        self.is_at_end = "bottom" in self._box.ends_visible(size)
+        if self.is_at_end or size[1] < 2:
+            return urwid.CompositeCanvas(self._box.render(size))
+        notice = text_of([("amber", f"↓ more: {self._more}")], wrap="clip")
+        return urwid.CompositeCanvas(urwid.Frame(self._box, footer=notice).render(size))
+
+    def mouse_event(self, size: Any, event: str, button: int, col: int, row: int, focus: bool) -> bool:
+        if event == "mouse press" and button in WHEEL:
+            self.scroll("down" if WHEEL[button] > 0 else "up", 3)
+        return True
+
+
+class Split(urwid.Widget):
+    """A list and its detail: side by side where there is room, else one above the other."""
+
+    _sizing = frozenset([urwid.BOX])
+
+    def __init__(self, rows: "Rows[Any]", listing: urwid.Widget, detail: urwid.Widget) -> None:
+        super().__init__()
+        self._rows, self._listing, self._detail = rows, listing, detail
+
+    def _layout(self, size: tuple[int, int]) -> Any:
+        if not self._rows.items or size[1] < 10:
+            return self._listing
+        if size[0] >= SIDE_BY_SIDE_FROM:
+            return urwid.Columns([("weight", 3, self._listing), ("weight", 2, self._detail)])
+        height = max(min(len(self._rows.items) + 3, size[1] * 3 // 5), size[1] // 3)
+        return urwid.Pile([(height, self._listing), self._detail])
+
+    def render(self, size: tuple[int, int], focus: bool = False) -> urwid.Canvas:  # type: ignore[override]
+        canvas = urwid.CompositeCanvas(self._layout(size).render(size))
+        canvas.set_depends([self._listing, self._detail] if self._rows.items else [self._listing])
+        return canvas
+
+    def mouse_event(self, size: Any, event: str, button: int, col: int, row: int, focus: bool) -> bool:
+        return bool(self._layout(size).mouse_event(size, event, button, col, row, False))
+
+
+Segment = tuple[Line, str]  # what is shown, and the action that a click on it takes
+
+
+class Bar(urwid.Widget):
+    """One line of clickable segments. Where room is short, the last of those on the left give way."""
+
+    _sizing = frozenset([urwid.FLOW])
+
+    def __init__(self, act: Callable[[str], None]) -> None:
+        super().__init__()
+        self._act = act
+        self._left: list[Segment] = []
+        self._right: list[Segment] = []
+
+    def show(self, left: list[Segment], right: list[Segment]) -> None:
+        self._left, self._right = left, right
+        self._invalidate()
+
+    def _fitted(self, width: int) -> list[Segment]:
+        left = list(self._left)
+        while (spare := width - sum(width_of(line) for line, _ in (*left, *self._right))) < 0 and len(left) > 1:
+            left.pop()
+        return [*left, ([("", " " * spare)], ""), *self._right]
+
+    def rows(self, size: tuple[int], focus: bool = False) -> int:
+        return 1
+
+    def render(self, size: tuple[int], focus: bool = False) -> urwid.Canvas:  # type: ignore[override]
+        line = [span for spans, _ in self._fitted(size[0]) for span in spans]
+        return urwid.CompositeCanvas(text_of(line, wrap="clip").render(size))
+
+    def mouse_event(self, size: Any, event: str, button: int, col: int, row: int, focus: bool) -> bool:
+        for line, action in self._fitted(size[0]):
+            if 0 <= col < width_of(line) and action and (event, button) == ("mouse press", 1):
+                self._act(action)
+            col -= width_of(line)
+        return True
