@@ -157,7 +157,7 @@ class EventLog(Transcript):
         self._prompts: set[str] = set()
 
     def interpret(self, record: Payload, ts: int) -> Iterator[Event]:
-        call = text(record.get("data"), "toolCallId", "requestId")
+        call = text(record.get("data"), "requestId", "toolCallId")
         match record.get("type"):
             case "abort" if not record.get("agentId"):
                 self._prompts.clear()

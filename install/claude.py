@@ -21,8 +21,8 @@ class ClaudeWiring(Wiring):
 
     @property
     def _marketplace(self) -> Path:
-        # Claude runs a local plugin from where it lies, not from its cache.
-        return self.home / "hooks" / "claude"
+        # Claude runs a local plugin from where it lies, and reports a failure at each event if that folder goes.
+        return self.folder / "notifyd-plugin"
 
     def _plugin_files(self) -> dict[Path, str]:
         hooks = {each.event: [self.hook_group(each)] for each in self.adapter.registrations}
@@ -50,7 +50,9 @@ class ClaudeWiring(Wiring):
         return installed and settings.get(*ENABLED_KEY) is True and self._has_our_marketplace(settings)
 
     def is_wired(self) -> bool:
-        return self._is_registered(self._settings()) and all(path.is_file() for path in self._plugin_files())
+        present = "".join(map(read_text, self._plugin_files()))
+        commands = (json.dumps(self.command(each)) for each in self.adapter.registrations)
+        return self._is_registered(self._settings()) and all(command in present for command in commands)
 
     def obstacle(self) -> str | None:
         if self._settings().get("disableAllHooks") is True:
@@ -89,6 +91,7 @@ class ClaudeWiring(Wiring):
             settings.remove(key)
         _restore_layout(settings, self._settings(), edits)
         edits.remove(self.folder / "plugins" / "cache" / MARKETPLACE)
+        edits.remove(self._marketplace)
         if not edits.dry_run and self._settings().get(*ENABLED_KEY):
             raise WiringError(f"The plugin is still enabled. Run `claude plugin uninstall {PLUGIN}`.")
 

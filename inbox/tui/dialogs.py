@@ -30,7 +30,7 @@ class Dialog:
 
 
 def centred(box: urwid.Widget, screen: urwid.Widget, height: Any) -> urwid.Widget:
-    return urwid.Overlay(box, screen, "center", ("relative", 80), "middle", height, min_width=76)
+    return urwid.Overlay(box, screen, "center", ("relative", 80), "middle", height, min_width=80)
 
 
 class Reader(Dialog):
@@ -53,7 +53,7 @@ class Popup(Reader):
     """A reader no larger than its lines."""
 
     def over(self, screen: urwid.Widget) -> urwid.Widget:
-        return centred(self.box, screen, sum(text_of(line).rows((72,)) for line in self.pager.lines) + 2)
+        return centred(self.box, screen, sum(text_of(line).rows((76,)) for line in self.pager.lines) + 2)
 
 
 def help_for(screen: str) -> Dialog:

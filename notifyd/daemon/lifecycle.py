@@ -62,7 +62,7 @@ def _raise_descriptor_limit() -> None:
 
 
 def _start_logging(home: Home) -> None:
-    file = logging.handlers.RotatingFileHandler(home.log, maxBytes=1 << 20, backupCount=2, encoding="utf-8")
+    file = logging.handlers.RotatingFileHandler(home.log, "a", 1 << 20, 2, "utf-8", errors="backslashreplace")
     terminal = logging.StreamHandler(sys.stderr)
     terminal.addFilter(lambda record: getattr(record, "on_terminal", True))
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[file, terminal])
@@ -129,7 +129,7 @@ class Daemon:
         """Only hurries `_keep_house` along, so the daemon still works where the system has no watches left."""
         home = self._home
         names = {path.name for path in (home.spool, home.config, home.lock, home.notify_socket)}
-        with suppress(OSError, RuntimeError):
+        with suppress(OSError, RuntimeError, UnicodeError):
             async for _ in watchfiles.awatch(
                 home.path,
                 watch_filter=lambda _, path: os.path.basename(path) in names,

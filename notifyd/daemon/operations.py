@@ -14,7 +14,7 @@ from notifyd.errors import BadRequest
 from notifyd.home import Home
 
 Reply = dict[str, Any]
-Id = Annotated[int, Meta(ge=0, lt=2**63)]
+Id = Annotated[int, Meta(ge=0, lt=2**62)]
 
 
 @dataclass

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @github/copilot@1.0.102
+
+.PHONY: run test lint bench agents docs
+
+run: .venv/installed
+	$(BIN)/fleet
+
+test: lint
+	$(BIN)/pytest -n auto
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks
+
+# The tests' own copies of the agents. They never use one that is on PATH.
+agents:
+	npm install --prefix .agents --no-audit --no-fund $(AGENTS)
+
+# The generated references, and the pictures.
+docs: .venv/installed-dev
+	$(BIN)/python -m docs.generate
+	$(BIN)/python -m docs.screenshots
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@

@@ -1,0 +1,43 @@
+"""What an event costs the agent, against a bare start of Python."""
+
+import json
+import subprocess
+import sys
+
+from benchmarks.measure import interleaved, report_time
+from tests.support.payloads import payload
+
+ROUNDS = 300
+
+
+def runner(sandbox, *argv, stdin=b"", env=None):
+    env = sandbox.env | (env or {})
+    return lambda: subprocess.run(argv, input=stdin, env=env, stdout=subprocess.DEVNULL, check=True)
+
+
+def bare_python(sandbox):
+    return runner(sandbox, sys.executable, "-IS", "-c", "pass")
+
+
+def _stop_hook(sandbox, env=None):
+    return runner(sandbox, sandbox.script, "claude", "Stop", stdin=json.dumps(payload("claude/Stop")).encode(), env=env)
+
+
+def acknowledged(sandbox):
+    sandbox.start_daemon()
+    seconds = interleaved(ROUNDS, _stop_hook(sandbox), bare_python(sandbox))
+    assert len(sandbox.rows()) == ROUNDS and not sandbox.home.spool.exists()
+    report_time("Hook, acknowledged", *seconds, at_most=1.4)
+
+
+def daemon_down(sandbox):
+    hook = _stop_hook(sandbox)
+    sandbox.home.lock.mkdir()  # each hook starts a daemon, and none comes up
+
+    def settle():
+        while sandbox.processes():
+            pass
+
+    hooked, _, bare = interleaved(ROUNDS // 10, hook, settle, bare_python(sandbox))
+    assert len(sandbox.home.spool.read_text().splitlines()) == ROUNDS // 10
+    report_time("Hook, daemon down", hooked, bare, at_most=2)

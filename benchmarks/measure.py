@@ -1,0 +1,29 @@
+"""Timing, and the line that reports it."""
+
+import statistics
+import time
+
+
+def interleaved(rounds, *tasks):
+    """The median seconds of each task. They take turns, so that a busy machine slows all alike."""
+    samples = [[] for _ in tasks]
+    for _ in range(rounds):
+        for task, seconds in zip(tasks, samples, strict=True):
+            start = time.perf_counter()
+            task()
+            seconds.append(time.perf_counter() - start)
+    return [statistics.median(seconds) for seconds in samples]
+
+
+def p95(samples):
+    return statistics.quantiles(samples, n=20)[-1]
+
+
+def report(what, figure, detail, target, met):
+    print(f"{what:<34} {figure:>9}  {'met   ' if met else 'MISSED'} {target:<14} {detail}", flush=True)
+
+
+def report_time(what, seconds, baseline, at_most):
+    ratio = seconds / baseline
+    detail = f"{seconds * 1000:.1f} ms against {baseline * 1000:.1f} ms"
+    report(what, f"{ratio:.2f}x", detail, f"at most {at_most}x", ratio <= at_most)

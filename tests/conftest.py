@@ -1,0 +1,89 @@
+import os
+from contextlib import closing
+
+import pytest
+from hypothesis import settings
+
+from tests.support import isolation
+from tests.support.agents import AGENTS
+from tests.support.desktop import Desktop
+from tests.support.model import Model
+from tests.support.sandbox import throwaway
+from tests.support.story import Story
+from tests.support.terminal import Tmux
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # workers inherit it
+        os.environ["NOTIFYD_TESTS_ISOLATED"] = "1" if isolation.leave_the_network() else ""
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("NOTIFYD_TESTS_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def system_programs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("programs")
+    isolation.link_system_programs(folder)
+    return folder
+
+
+@pytest.fixture
+def sandbox(system_programs):
+    with throwaway(system_programs) as box:
+        yield box
+        assert "Traceback" not in box.log(), box.log()
+
+
+@pytest.fixture
+def daemon(sandbox):
+    return sandbox.start_daemon()
+
+
+@pytest.fixture
+def tmux(sandbox):
+    return Tmux(sandbox)
+
+
+@pytest.fixture
+def desktop(sandbox):
+    return Desktop(sandbox)
+
+
+@pytest.fixture
+def model():
+    with closing(Model()) as server:
+        yield server
+
+
+@pytest.fixture(params=AGENTS)
+def agent(request, sandbox, model, tmux):
+    return AGENTS[request.param](sandbox, model, tmux)
+
+
+@pytest.fixture
+def claude(sandbox, model, tmux):
+    return AGENTS["claude"](sandbox, model, tmux)
+
+
+@pytest.fixture
+def codex(sandbox, model, tmux):
+    return AGENTS["codex"](sandbox, model, tmux)
+
+
+@pytest.fixture
+def copilot(sandbox, model, tmux):
+    return AGENTS["copilot"](sandbox, model, tmux)
+
+
+@pytest.fixture
+def story(tmp_path):
+    told = Story(tmp_path / "notifications.db")
+    with closing(told.db):
+        yield told

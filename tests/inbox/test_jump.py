@@ -1,0 +1,73 @@
+"""Jumping, in a real tmux with a real client."""
+
+import pytest
+
+from tests.support.terminal import Tmux
+from tests.support.waiting import until
+
+ASK = "claude/PermissionRequest.Bash"
+
+
+@pytest.fixture
+def desk(sandbox):
+    """Another server, whose panes stand for the user's terminal windows."""
+    return Tmux(sandbox, "desk")
+
+
+def attach(desk, tmux, pane):
+    window = desk.open("env", "-u", "TMUX", *tmux.argv, "attach", "-t", pane.id)
+    until(lambda: tmux.active_panes() == [pane.id])
+    return window
+
+
+def agent_in(sandbox, pane, session="s1"):
+    sandbox.hook(ASK, session, env=pane.env | {"CLAUDE_PID": pane.value("pane_pid")})
+
+
+def test_enter_goes_from_one_tmux_session_to_the_agents_pane_in_another(sandbox, daemon, tmux, desk):
+    agent = tmux.open("sh")
+    tmux.run("split-window", "-t", agent.id, ";", "new-window", "-t", "s1:")
+    agent_in(sandbox, agent)
+    fleet = tmux.open("fleet")
+    window = attach(desk, tmux, fleet)
+    window.see("APRV")
+    window.press("Enter")
+    until(lambda: tmux.active_panes() == [agent.id])
+    sandbox.wait_for_markers(("approval", None))
+
+
+def test_from_outside_tmux_it_attaches_and_comes_back(sandbox, daemon, tmux, desk):
+    agent = tmux.open("sh", "-c", "echo the agent; cat")
+    agent_in(sandbox, agent)
+    window = desk.open("env", "-u", "TMUX", "-u", "TMUX_PANE", "inbox")
+    window.see("touch deployed")
+    window.press("Enter")
+    window.see("the agent")
+    window.press("C-b", "d")
+    window.see("Jumped to")
+    assert sandbox.rows()[0].read
+
+
+def test_the_command_takes_the_most_urgent_session_or_a_named_one(sandbox, daemon, tmux, desk):
+    done, blocked, other = (tmux.open("sh") for _ in range(3))
+    sandbox.hook("claude/Stop", "finished", env=done.env)
+    agent_in(sandbox, blocked)
+    attach(desk, tmux, other)
+    sandbox.run("fleet", "jump")
+    assert tmux.active_panes() == [blocked.id]
+    sandbox.run("fleet", "jump", "fin")
+    assert tmux.active_panes() == [done.id]
+    assert "several sessions" in sandbox.run("fleet", "jump", "shop", code=1).stderr
+
+
+def test_with_no_pane_recorded_the_folder_decides(sandbox, daemon, tmux, desk):
+    parent = tmux.open("sh", cwd=sandbox.user_home)
+    attach(desk, tmux, tmux.open("sh", cwd=sandbox.bin))
+    sandbox.send(ASK, cwd=f"{sandbox.project}/")
+    sandbox.run("fleet", "jump")
+    assert tmux.active_panes() == [parent.id]
+    exact = tmux.open("sh")
+    sandbox.run("fleet", "jump")
+    assert tmux.active_panes() == [exact.id]
+    tmux.open("sh")
+    assert "ambiguous" in sandbox.run("fleet", "jump", code=1).stderr

@@ -1,0 +1,129 @@
+"""The screens, driven in real tmux."""
+
+import pytest
+
+from tests.support.payloads import bash
+from tests.support.waiting import until
+
+
+def finish(sandbox, text, agent="claude"):
+    sandbox.send(f"{agent}/Stop", text, last_assistant_message=text)
+
+
+@pytest.fixture
+def inbox(sandbox, daemon, tmux):
+    for number in range(30):
+        finish(sandbox, f"turn {number:02}", "codex" if number % 10 == 0 else "claude")
+    pane = tmux.open("inbox")
+    pane.see("▸.*turn 29")
+    return pane
+
+
+def test_sessions_are_live_and_the_most_urgent_is_on_top(sandbox, daemon, tmux):
+    finish(sandbox, "All done")
+    fleet = tmux.open("fleet")
+    fleet.see(r"▸\[✓\] DONE +shop +claude +\d+s +●1 +All done")
+    sandbox.send("claude/PermissionRequest.Bash")
+    fleet.see(r"\[!\] APRV .*touch deployed.txt.*\n.▸\[✓\]")
+    fleet.see("● 2 · b inbox")
+    fleet.press("b")
+    fleet.see("Inbox · all agents")
+    fleet.press("q")
+    fleet.see("APRV")
+    fleet.press("q")
+    fleet.see(r"\[exit 0\]")
+
+
+@pytest.mark.parametrize(
+    ("keys", "turn"), [("j Down k", 28), ("NPage NPage PPage Up", 20), ("G", 0), ("G g", 29), ("k PPage", 29)]
+)
+def test_moving(inbox, keys, turn):
+    inbox.press(*keys.split(), "v")
+    inbox.see("raw payload")
+    inbox.see(f"▸.*turn {turn:02}")
+
+
+def test_an_arrival_never_moves_the_selection(sandbox, inbox):
+    finish(sandbox, "newcomer")
+    inbox.see("newcomer.*\n.▸.*turn 29")
+
+
+def test_dismiss_archive_and_undo(sandbox, inbox):
+    inbox.press("d")
+    inbox.see("▸.*turn 28")
+    assert len(sandbox.json("notifyd", "list")) == len(sandbox.json("notifyd", "list", "--dismissed")) - 1 == 29
+    inbox.press("a")
+    inbox.see("×.*turn 29")
+    inbox.press("a", "u")
+    inbox.see("▸●.*turn 29")
+
+
+def test_shift_c_dismisses_only_what_the_filter_shows(sandbox, inbox):
+    inbox.press("p", "p")
+    inbox.see("Inbox · codex")
+    inbox.press("C")
+    inbox.see("Dismissed 3 rows")
+    assert {row.agent for row in sandbox.rows()} == {"claude"}
+    assert len(sandbox.rows()) == 27
+
+
+def test_search_narrows_as_it_is_typed(inbox):
+    inbox.type("/TURN 07")
+    inbox.see("▸.*turn 07")
+    inbox.press("Enter", "Escape")
+    inbox.see("▸.*turn 29")
+
+
+def test_the_mouse_picks_a_row_and_a_key(inbox):
+    inbox.click("turn 26")
+    inbox.see("▸.*turn 26")
+    inbox.click("help")
+    inbox.see("Undo the last dismissal")
+
+
+def test_pasted_text_is_not_keys(sandbox, inbox):
+    inbox.tmux.run("set-buffer", "dddC", ";", "paste-buffer", "-p", "-t", inbox.id)
+    inbox.press("j")
+    inbox.see("▸.*turn 28")
+    assert len(sandbox.rows()) == 30
+
+
+def test_the_detail_shows_a_diff_a_command_and_hidden_characters(sandbox, daemon, tmux):
+    sandbox.send("claude/PermissionRequest.Bash", **bash("echo \x1b[2J\u202eok"))
+    sandbox.send("claude/PermissionRequest.Edit")
+    inbox = tmux.open("inbox")
+    inbox.see(r"-shop .*\n.*\+Shop ")
+    inbox.press("j")
+    inbox.see(r"\$ echo \\x1b\[2J\\u202eok")
+    inbox.press("v", "Space")
+    inbox.see('"hook_event_name": "PermissionRequest"')
+
+
+def test_with_nothing_wired_it_offers_to_wire_what_it_finds(sandbox, tmux):
+    (sandbox.user_home / ".copilot").mkdir()
+    fleet = tmux.open("fleet")
+    fleet.see("Press w to wire copilot")
+    fleet.press("w")
+    fleet.see("copilot: wired")
+    fleet.press("q")
+    fleet.see("Start copilot")
+
+
+def test_it_outlives_the_daemon_and_a_tiny_window(sandbox, daemon, inbox):
+    sandbox.run("notifyd", "stop")
+    inbox.see("daemon not running")
+    for width, height in ((20, 5), (3, 2), (200, 50)):
+        inbox.tmux.run("resize-window", "-t", inbox.id, "-x", width, "-y", height)
+        inbox.press("j")
+    sandbox.hook("claude/Stop", last_assistant_message="back again")
+    inbox.see("back again")
+
+
+def test_the_demo_cleans_up_after_itself(sandbox, tmux):
+    demo = tmux.open("notifyd", "demo")
+    demo.see(r"(?s)APRV.*ERR.*ASK.*DONE.*RUN")
+    demo.press("q")
+    demo.see(r"\[exit 0\]")
+    until(lambda: not any(each.name().startswith("python") for each in sandbox.processes()))
+    assert not sandbox.home.path.exists()
+    assert not list((sandbox.root / "tmp").glob("notifyd*"))

@@ -1,0 +1,125 @@
+"""The user's files are left as found, apart from our own entries."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from install.codex import CodexWiring
+from install.edits import Edits
+
+THEIRS = {"hooks": [{"type": "command", "command": "echo é"}]}
+
+
+@pytest.fixture
+def hooks_json(sandbox):
+    (sandbox.user_home / ".codex").mkdir()
+    return sandbox.user_home / ".codex" / "hooks.json"
+
+
+def files_under(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_installing_twice_from_two_homes_leaves_one_entry_after_theirs(sandbox, hooks_json):
+    original = json.dumps({"hooks": {"Stop": [THEIRS]}}, indent="\t")
+    hooks_json.write_text(original)
+    sandbox.run("notifyd", "install", "--codex", env={"NOTIFYD_HOME": str(sandbox.root / "other")})
+    sandbox.run("notifyd", "install", "--codex")
+    theirs, ours = json.loads(hooks_json.read_text())["hooks"]["Stop"]
+    assert (theirs, ours["hooks"][0]["command"]) == (THEIRS, f"{sandbox.script} codex Stop || true")
+    assert sandbox.json("notifyd", "install", "--codex")[0]["changes"] == []
+    sandbox.run("notifyd", "uninstall")
+    assert hooks_json.read_text() == original
+
+
+@given(
+    st.dictionaries(st.sampled_from(["Stop", "SessionEnd", "Other"]), st.lists(st.just(THEIRS), max_size=2))
+    | st.none(),
+    st.sampled_from([None, 2, 4, "\t"]),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["", "\ufeff"]),
+    st.booleans(),
+)
+def test_uninstall_restores_every_byte(hooks, indent, line_end, bom, ascii_only):
+    content = {"description": "mine"} | ({} if hooks is None else {"hooks": hooks})
+    original = (bom + json.dumps(content, indent=indent, ensure_ascii=ascii_only) + "\n").replace("\n", line_end)
+    with TemporaryDirectory() as folder, patch.dict("os.environ", CODEX_HOME=folder):
+        path, wiring = Path(folder, "hooks.json"), CodexWiring(Path(folder, "home"))
+        path.write_bytes(original.encode())
+        wiring.install(Edits())
+        assert wiring.is_wired()
+        wiring.uninstall(Edits())
+        assert path.read_bytes() == original.encode()
+
+
+def test_a_linked_file_stays_a_link_and_keeps_its_mode(sandbox, hooks_json):
+    target = sandbox.root / "dotfile.json"
+    target.write_text("{}")
+    target.chmod(0o640)
+    hooks_json.symlink_to(target)
+    sandbox.run("notifyd", "install", "--codex")
+    assert hooks_json.is_symlink() and "notify.sh" in target.read_text()
+    assert target.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{\n  "hooks": {},\n}', "line 2: trailing comma"),
+        (b"// mine\n{}", "line 1: JSON allows no comments"),
+        (b"[]", "not hold a JSON object"),
+        (b'{"hooks": {"Stop": {}}}', "`hooks.Stop` is not a list"),
+        ("{}".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_named_and_unchanged(sandbox, hooks_json, content, cause):
+    hooks_json.write_bytes(content)
+    result = sandbox.run("notifyd", "install", "--codex", "--copilot", code=1)
+    assert str(hooks_json) in result.stderr and cause in result.stderr
+    assert hooks_json.read_bytes() == content
+    assert "copilot: wired" in result.stdout
+
+
+def test_a_dry_run_lists_the_changes_and_makes_none(sandbox, hooks_json):
+    assert f"write {hooks_json}" in sandbox.run("notifyd", "install", "--all", "--dry-run").stdout
+    assert files_under(sandbox.user_home) == {}
+    sandbox.run("notifyd", "install", "--all")
+    before = files_under(sandbox.user_home)
+    assert f"remove {hooks_json}" in sandbox.run("notifyd", "uninstall", "--dry-run").stdout
+    assert files_under(sandbox.user_home) == before
+
+
+def test_an_absent_claude_fails_only_when_it_is_named(sandbox):
+    assert "Found none" in sandbox.run("notifyd", "install", code=1).stderr
+    assert "not on PATH" in sandbox.run("notifyd", "install", "--claude", code=1).stderr
+    assert [each["result"] for each in sandbox.json("notifyd", "install", "--all")] == ["skipped", "wired", "wired"]
+
+
+def test_the_agents_own_variables_are_honoured(sandbox, claude):
+    folders = {name: sandbox.root / name for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME")}
+    sandbox.env |= {name: str(folder) for name, folder in folders.items()}
+    sandbox.run("notifyd", "install", "--all")
+    assert all(agent["installed"] for agent in sandbox.json("notifyd", "status")["agents"])
+    assert all(map(files_under, folders.values()))
+    assert not any((sandbox.user_home / name).exists() for name in (".claude", ".codex", ".copilot"))
+
+
+def test_claudes_linked_settings_come_back_as_they_were(sandbox, claude):
+    original = '{\n\t"env": {"MINE": "é"},\n\t"enabledPlugins": {}\n}'
+    target, link = sandbox.root / "dotfile.json", sandbox.user_home / ".claude" / "settings.json"
+    target.write_text(original)
+    target.chmod(0o640)
+    link.parent.mkdir()
+    link.symlink_to(target)
+    sandbox.run("notifyd", "install", env={"NOTIFYD_HOME": str(sandbox.root / "other")})
+    sandbox.run("notifyd", "install")
+    plugins = json.loads(sandbox.run("claude", "plugin", "list", "--json").stdout)
+    assert [each["enabled"] for each in plugins if each["id"] == "notifyd@notifyd"] == [True]
+    assert sandbox.json("notifyd", "status")["agents"][0]["installed"]
+    sandbox.run("notifyd", "uninstall")
+    assert (link.is_symlink(), target.read_text(), target.stat().st_mode & 0o777) == (True, original, 0o640)

@@ -1,0 +1,158 @@
+"""The agents' real CLIs, from the copies that `make agents` installs, talking to the scripted model."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.model import Call
+from tests.support.waiting import until
+
+COPIES = Path(__file__).parents[2] / ".agents" / "node_modules" / ".bin"
+DUMMY_KEY = "sk-ant-dummy-" + "0" * 30
+
+
+class Agent:
+    name: str
+    flags = ()
+    headless_flags: tuple[str, ...]
+    at_prompt: str
+    asking: str
+    yes: str
+    first_run_dialogs = ()
+
+    def __init__(self, sandbox, model, tmux):
+        if not (COPIES / self.name).exists():
+            pytest.skip(f"needs a copy of {self.name}: run `make agents`")
+        if not os.environ.get("NOTIFYD_TESTS_ISOLATED"):
+            pytest.skip("needs a network namespace")
+        self.sandbox, self.model, self.tmux = sandbox, model, tmux
+        (sandbox.bin / self.name).symlink_to(COPIES / self.name)
+        self.configure()
+
+    def configure(self):
+        raise NotImplementedError
+
+    def shell(self, command):
+        """A call that runs the command, and that needs approval."""
+        raise NotImplementedError
+
+    def start(self, *flags, through=()):
+        self.pane = self.tmux.open(*through, self.name, *(flags or self.flags), size=(120, 40))
+        until(self._is_past_dialogs, 120, self.pane.screen)
+        return self
+
+    def _is_past_dialogs(self):
+        screen = self.pane.screen()
+        for pattern, key in self.first_run_dialogs:
+            if re.search(pattern, screen):
+                self.pane.press(key)
+                return False
+        return re.search(self.at_prompt, screen)
+
+    def _press_until(self, key, is_done):
+        """These programs drop a key that comes just after a paste, or as a dialog opens."""
+        for _ in range(20):
+            self.pane.press(key)
+            try:
+                until(is_done, timeout=1.5)
+            except AssertionError:
+                continue
+            return
+        pytest.fail(f"{key} had no effect:\n{self.pane.screen()}")
+
+    def say(self, prompt, *replies):
+        self.model.replies[:] = replies
+        asked = len(self.model.requests)
+        self.pane.type(prompt)
+        self.pane.see(re.escape(prompt))
+        self._press_until("Enter", lambda: len(self.model.requests) > asked)
+
+    def answer(self, key=None, asking=None):
+        """Press a key at the terminal's own prompt."""
+        asking = asking or self.asking
+        self.pane.see(asking)
+        self._press_until(key or self.yes, lambda: not re.search(asking, self.pane.screen()))
+
+    def headless(self, prompt, *replies, through=()):
+        self.model.replies[:] = replies
+        return self.sandbox.run(*through, self.name, *self.headless_flags, prompt)
+
+
+class Claude(Agent):
+    name = "claude"
+    flags = ("--permission-mode", "default")
+    headless_flags = (*flags, "-p")
+    at_prompt = "❯\xa0"
+    asking = r"Do you want to proceed\?"
+    yes = "1"
+
+    def configure(self):
+        self.sandbox.env |= {
+            "ANTHROPIC_API_KEY": DUMMY_KEY,
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "0",
+            "DISABLE_AUTOUPDATER": "1",
+        }
+        state = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [DUMMY_KEY[-20:]]},
+            "projects": {str(self.sandbox.project): {"hasTrustDialogAccepted": True}},
+        }
+        (self.sandbox.user_home / ".claude.json").write_text(json.dumps(state))
+
+    def shell(self, command):
+        return Call("Bash", {"command": command, "description": "Run it"})
+
+
+class Codex(Agent):
+    name = "codex"
+    flags = ("--no-daemon",)
+    headless_flags = ("exec",)
+    at_prompt = r"(?is)Ask Codex to.*gpt-"
+    asking = r"Would you like to run the following command\?"
+    yes = "y"
+    first_run_dialogs = ((r"› 2\. Trust all", "Enter"), ("Hooks need review", "2"))
+
+    def configure(self):
+        self.sandbox.env["SCRIPTED_KEY"] = "dummy"
+        self.sandbox.run("git", "init", "-q")
+        (self.sandbox.user_home / ".codex").mkdir()
+        (self.sandbox.user_home / ".codex" / "config.toml").write_text(
+            'model = "gpt-6-sol"\nmodel_provider = "scripted"\napproval_policy = "on-request"\n'
+            'sandbox_mode = "read-only"\ncheck_for_update_on_startup = false\n'
+            f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{self.model.url}/v1"\n'
+            'env_key = "SCRIPTED_KEY"\nwire_api = "responses"\n'
+            f'[projects."{self.sandbox.project}"]\ntrust_level = "trusted"\n'
+        )
+
+    def shell(self, command):
+        return Call("exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "?"})
+
+
+class Copilot(Agent):
+    name = "copilot"
+    headless_flags = ("-p",)
+    at_prompt = "/ commands"
+    asking = r"Do you want to run this command\?"
+    yes = "1"
+
+    def configure(self):
+        self.sandbox.env |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "gpt-4.1",
+        }
+        (self.sandbox.user_home / ".copilot").mkdir()
+        trust = {"trustedFolders": [str(self.sandbox.project)]}
+        (self.sandbox.user_home / ".copilot" / "config.json").write_text(json.dumps(trust))
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
+
+
+AGENTS = {agent.name: agent for agent in (Claude, Codex, Copilot)}

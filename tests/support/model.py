@@ -1,0 +1,119 @@
+"""The one fake: a model on loopback that plays the replies it is given, in the wire format of each agent."""
+
+import json
+import os
+import re
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Call:
+    name: str
+    arguments: dict | str
+
+
+@dataclass
+class Failure:
+    message: str
+
+
+def _new_id(prefix):
+    return prefix + os.urandom(10).hex()
+
+
+def _messages_api(reply):
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    if isinstance(reply, Call):
+        block = {"type": "tool_use", "id": _new_id("toolu_"), "name": reply.name, "input": {}}
+        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}, "tool_use"
+    else:
+        block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}, "end_turn"
+    message = {"id": _new_id("msg_"), "type": "message", "role": "assistant", "model": "scripted", "content": []}
+    return [
+        {"type": "message_start", "message": message | {"usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def _responses_api(reply):
+    if isinstance(reply, Call):
+        arguments = json.dumps(reply.arguments)
+        item = {"type": "function_call", "name": reply.name, "arguments": arguments, "call_id": _new_id("call_")}
+    else:
+        content = [{"type": "output_text", "text": reply}]
+        item = {"type": "message", "id": _new_id("msg_"), "role": "assistant", "content": content}
+    response = {"id": _new_id("resp_")}
+    return [
+        {"type": "response.created", "response": response},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": response},
+    ]
+
+
+def _chat_api(reply):
+    if isinstance(reply, Call):
+        function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
+        call = {"index": 0, "id": _new_id("call_"), "type": "function", "function": function}
+        delta, stop = {"tool_calls": [call]}, "tool_calls"
+    else:
+        delta, stop = {"content": reply}, "stop"
+    choice = {"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": stop}
+    usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+    return [{"id": _new_id("chat_"), "object": "chat.completion.chunk", "choices": [choice], "usage": usage}]
+
+
+APIS = {"/v1/messages": _messages_api, "/v1/responses": _responses_api, "/v1/chat/completions": _chat_api}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        request = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        if not (api := APIS.get(self.path.partition("?")[0])):
+            return self._send(404, "application/json", "{}")
+        reply = self.server.next_reply(request)
+        if isinstance(reply, Failure):
+            error = {"type": "error", "error": {"type": "invalid_request_error", "message": reply.message}}
+            return self._send(400, "application/json", json.dumps(error))
+        events = [f"event: {event.get('type', 'message')}\ndata: {json.dumps(event)}\n\n" for event in api(reply)]
+        return self._send(200, "text/event-stream", "".join(events) + ("data: [DONE]\n\n" if api is _chat_api else ""))
+
+    def _send(self, status, content_type, text):
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Type", content_type)
+            self.send_header("Content-Length", str(len(text.encode())))
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+
+class Model(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.replies = []  # text, a Call, a Failure, or a function of the request that gives one
+        self.requests = []
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def next_reply(self, request):
+        if not re.search(r'"name": ?"(Bash|bash|exec|exec_command)"', request) or "single-line task title" in request:
+            return "A title"  # agents ask for these on the side
+        self.requests.append(request)
+        reply = self.replies.pop(0) if self.replies else "Nothing more to do."
+        return reply(request) if callable(reply) else reply
+
+    def was_told(self, text):
+        return any(json.dumps(text)[1:-1] in request or text in request for request in self.requests)
+
+    def close(self):
+        self.shutdown()
+        self.server_close()

@@ -1,0 +1,156 @@
+"""A throwaway HOME, with an environment built from nothing, in which the real commands run."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from install import script
+from install.edits import Edits
+from notifyd import client
+from notifyd.clock import now_ms
+from notifyd.home import Home
+from notifyd.overview import standings
+from notifyd.store import database, entries
+from tests.support import isolation
+from tests.support.payloads import agent_and_event, envelope, payload
+from tests.support.waiting import until
+
+COMMANDS = ("notifyd", "fleet", "inbox")
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            pytest.skip(f"needs {program}")
+
+
+class Sandbox:
+    def __init__(self, root, system_programs):
+        self.root = root
+        self.bin, self.project, self.user_home = root / "bin", root / "home" / "shop", root / "home"
+        for folder in (self.bin, self.project, root / "tmp"):
+            folder.mkdir(parents=True)
+        for command in COMMANDS:
+            (self.bin / command).symlink_to(Path(sys.executable).with_name(command))
+        self.home = Home(self.user_home / ".notifyd")
+        self.env = {
+            "HOME": str(self.user_home),
+            "PATH": f"{self.bin}:{system_programs}",
+            "LANG": "C.UTF-8",
+            "SHELL": "/bin/sh",
+            "TMPDIR": str(root / "tmp"),
+            "TMUX_TMPDIR": str(root / "tmp"),
+        }
+        self._started = []
+
+    def use_home(self, path):
+        self.home, self.env["NOTIFYD_HOME"] = Home(path), str(path)
+
+    def spawn(self, *argv, env=None, **options):
+        options = {"stdin": subprocess.DEVNULL, "cwd": self.project} | options
+        process = subprocess.Popen(list(map(str, argv)), env=self.env | (env or {}), **options)
+        self._started.append(process)
+        return process
+
+    def run(self, *argv, env=None, stdin=b"", code=0):
+        argv, env = list(map(str, argv)), self.env | (env or {})
+        result = subprocess.run(argv, env=env, input=stdin, cwd=self.project, capture_output=True, timeout=120)
+        result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
+        assert code in (None, result.returncode), f"{argv}: {result.returncode}\n{result.stdout}{result.stderr}"
+        return result
+
+    def json(self, *argv, **options):
+        return json.loads(self.run(*argv, "--format", "json", **options).stdout)
+
+    def program(self, name, source):
+        """Put a shell script on the PATH."""
+        (self.bin / name).write_text(f"#!/bin/sh\n{source}\n")
+        (self.bin / name).chmod(0o755)
+        return self.bin / name
+
+    def configure(self, text):
+        self.home.create()
+        self.home.config.write_text(text)
+
+    @property
+    def script(self):
+        path = script.script_path(self.home.path)
+        if not path.exists():
+            self.home.create()
+            script.write_script(self.home.path, Edits())
+        return path
+
+    def hook(self, name, session="s1", env=None, **changes):
+        """Run the real hook on a captured payload."""
+        stdin = json.dumps(payload(name, session, **changes)).encode()
+        result = self.run(self.script, *agent_and_event(name), env=env, stdin=stdin)
+        assert (result.stdout, result.stderr) == ("", "")
+
+    def start_daemon(self, *prefix):
+        self.home.create()
+        with (self.root / "daemon.err").open("a") as errors:
+            process = self.spawn(*prefix, sys.executable, "-I", "-m", "notifyd.daemon", stderr=errors)
+        until(lambda: (client.ping(self.home) or {}).get("pid") == process.pid, explain=self.log)
+        return process
+
+    def send(self, name, session="s1", **changes):
+        """Hand a captured payload to the daemon, and wait until it is stored."""
+        return client.exchange(self.home.notify_socket, envelope(name, session, **changes))
+
+    def rows(self, **which):
+        with database.reading(self.home.database) as db:
+            return entries.newest(db, entries.Filter(**which))
+
+    def summaries(self, **which):
+        return [row.summary for row in self.rows(**which)]
+
+    def standings(self):
+        with database.reading(self.home.database) as db:
+            return standings(db, now_ms())
+
+    def markers(self):
+        """The state and marker of each session, most urgent first."""
+        return [(str(each.status.state), each.status.marker) for each in self.standings()]
+
+    def wait_for_markers(self, *expected):
+        until(lambda: self.markers() == list(expected), explain=lambda: f"{self.markers()}\n{self.log()}")
+
+    def log(self):
+        return self.home.log.read_text() if self.home.log.exists() else ""
+
+    def processes(self):
+        """All that this sandbox started, directly or not: nothing else has its HOME."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.pid != os.getpid() and process.environ().get("HOME") == self.env["HOME"]:
+                    found.append(process)
+        return found
+
+    def close(self):
+        while running := self.processes():
+            for process in running:
+                with suppress(psutil.Error):
+                    process.kill()
+        for process in self._started:
+            with process, suppress(OSError):
+                process.kill()
+
+
+@contextmanager
+def throwaway(system_programs=None):
+    with tempfile.TemporaryDirectory(prefix="nd-", dir="/tmp") as folder:  # a short path, for the sockets in it
+        root = Path(folder).resolve()
+        if not system_programs:
+            (system_programs := root / "system").mkdir()
+            isolation.link_system_programs(system_programs)
+        with closing(Sandbox(root, system_programs)) as sandbox:
+            yield sandbox

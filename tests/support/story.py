@@ -1,0 +1,40 @@
+"""Captured payloads played into a real store, with time in the test's hands."""
+
+from hooks.envelope import open_envelope
+from hooks.report import read_report
+from notifyd.clock import SECOND, now_ms
+from notifyd.config import Config
+from notifyd.daemon.ledger import Ledger
+from notifyd.overview import standings
+from notifyd.store import database, entries
+from tests.support.payloads import envelope
+
+
+class Story:
+    def __init__(self, path):
+        self.db = database.open_for_writing(path)
+        self.ledger = Ledger(self.db, Config())
+        self.now = now_ms() - 200 * SECOND
+        self.alerts = []
+        self.ledger.listeners.append(lambda changes: self.alerts.extend(changes.raised.values()))
+
+    def write(self, name, session="s1", **changes):
+        """The next envelope, a second after the last."""
+        self.now += SECOND
+        return envelope(name, session, **{"ts": self.now} | changes)
+
+    def deliver(self, *envelopes):
+        reports = [read_report(open_envelope(fields), fields["id"]) for fields in envelopes]
+        self.ledger.record([report for report in reports if report])
+
+    def tell(self, name, session="s1", **changes):
+        self.deliver(self.write(name, session, **changes))
+
+    def rows(self):
+        return entries.newest(self.db, entries.Filter())
+
+    def standings(self, later=0):
+        return standings(self.db, self.now + later)
+
+    def markers(self, later=0):
+        return [(str(each.status.state), each.status.marker) for each in self.standings(later)]
