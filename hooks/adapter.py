@@ -1,10 +1,12 @@
 """What every adapter provides. Used as it is, it reads any agent's events by their conventional names."""
 
+import json
 import os
 import shlex
 from dataclasses import dataclass
 
-from hooks import describe
+from hooks import describe, shim
+from hooks.decisions import Asks, Choices, Decision
 from hooks.envelope import Envelope, Parent, Unreadable
 from hooks.events import Event, Kind, Place
 from hooks.hints import Hints
@@ -37,10 +39,18 @@ class Registration:
     timeout_secs: int = 10
 
 
+def waiting(event: str) -> Registration:
+    """The agent's timeout lies above the hook's own, so that the hook always has the last word."""
+    return Registration(event, timeout_secs=shim.WAIT_SECS + 60)
+
+
 class Adapter:
     name = ""
     registrations: tuple[Registration, ...] = ()
     env: tuple[str, ...] = ()  # variables that the shim passes on
+    deciding_event = ""  # the one whose hook can print a decision
+    asks_meanwhile_if: tuple[tuple[str, str], ...] = ()  # variables and values, any of which says so
+    hooks_every_call = False
 
     def session_id(self, payload: Payload) -> str:
         for key in ("session_id", "sessionId", "thread-id", "resourceId"):
@@ -113,6 +123,43 @@ class Adapter:
 
     def hints(self, session_id: str, path: str) -> Hints | None:
         return None
+
+    def asks(self, envelope: Envelope, place: Place) -> Asks:
+        if self.hooks_every_call:
+            return Asks.PERHAPS
+        return Asks.NEVER if place.headless else Asks.AFTERWARDS
+
+    def choices(self, payload: Payload) -> Choices:
+        return Choices()
+
+    def output(self, decision: Decision, payload: Payload) -> str:
+        """What the hook prints."""
+        specific = {"hookEventName": "PermissionRequest", "decision": self.behavior(decision, payload)}
+        return json.dumps({"hookSpecificOutput": specific})
+
+    def behavior(self, decision: Decision, payload: Payload) -> Payload:
+        if decision.allow:
+            return {"behavior": "allow"}
+        return {"behavior": "deny", "message": decision.reason or "The user denied this."}
+
+    def managed_argv(self, argv: list[str]) -> list[str]:
+        """The command line with which this agent's hooks get its environment."""
+        return argv
+
+    def draft(self, screen: list[str]) -> str | None:
+        """What is typed at the agent's prompt, or None if the screen shows no prompt."""
+        return None
+
+    def queue_command(self, session_id: str, place: Place, prompt: str) -> tuple[list[str], dict[str, str]] | None:
+        """Arguments and variables with which the agent's own program gives a session a prompt."""
+        return None
+
+
+def boxed_draft(screen: list[str]) -> str | None:
+    """The text after `❯` in the lowest box of two rules."""
+    rules = [number for number, line in enumerate(screen) if line.startswith("──") and line.rstrip().endswith("─")]
+    box = screen[rules[-2] + 1 : rules[-1]] if len(rules) > 1 else []
+    return "\n".join(box)[1:].strip() if box and box[0].startswith("❯") else None
 
 
 def pid_from(envelope: Envelope, variable: str) -> int:

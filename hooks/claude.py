@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from hooks import describe
-from hooks.adapter import Adapter, Registration, pid_from
+from hooks.adapter import Adapter, Registration, boxed_draft, pid_from, waiting
+from hooks.decisions import Asks, Choices, Decision, Grant, Option, Question
 from hooks.envelope import Envelope, parse_json
 from hooks.events import EVERY_OWNER, Block, Event, Kind, Place
 from hooks.hints import Hints, read_end
@@ -15,12 +16,21 @@ from hooks.payload import Payload, as_object, fingerprint, objects, text
 QUESTION_TOOL = "AskUserQuestion"
 PLAN_TOOL = "ExitPlanMode"
 NEEDS_NO_HUMAN = ("auth_success", "elicitation_response", "elicitation_complete")
+ACCEPT_EDITS = {"type": "setMode", "mode": "acceptEdits", "destination": "session"}
+MODES = {"acceptEdits": "accept all edits", "bypassPermissions": "never ask"}
+SCOPES = {
+    "session": "for this session",
+    "localSettings": "in this project from now on",
+    "projectSettings": "for everyone in this project",
+    "userSettings": "in all your projects from now on",
+}
 
 
 class Claude(Adapter):
     name = "claude"
     registrations = (
-        *map(Registration, ("SessionStart", "UserPromptSubmit", "PermissionRequest", "PermissionDenied")),
+        *map(Registration, ("SessionStart", "UserPromptSubmit", "PermissionDenied")),
+        waiting("PermissionRequest"),
         Registration("PreToolUse", matcher=QUESTION_TOOL),
         *map(Registration, ("PostToolUse", "PostToolUseFailure", "PostToolBatch", "Elicitation", "ElicitationResult")),
         *map(Registration, ("Notification", "Stop", "StopFailure", "Interrupt", "SubagentStop", "SessionEnd")),
@@ -32,6 +42,8 @@ class Claude(Adapter):
         "CLAUDE_CODE_SESSION_ATTENDED",
         "CLAUDE_CODE_ENTRYPOINT",
     )
+    deciding_event = "PermissionRequest"
+    asks_meanwhile_if = (("CLAUDE_CODE_SESSION_ATTENDED", "1"), ("CLAUDE_CODE_ENTRYPOINT", "cli"))
 
     def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
         event = self._read(name, qualifier, payload)
@@ -48,6 +60,12 @@ class Claude(Adapter):
                 return self._question(tool, payload, early=True)
             case "PermissionRequest" if tool in (QUESTION_TOOL, PLAN_TOOL):
                 return self._question(tool, payload, early=False)
+            case "PostToolUse" if tool == QUESTION_TOOL:
+                answers = as_object(as_object(self.tool_input(payload)).get("answers"))
+                given = [text(answers, question.text) for question in self.choices(payload).questions]
+                return Event(Kind.TOOL_DONE, summary="; ".join(given), calls=(self.fingerprint(payload),))
+            case "Interrupt" if payload.get("reason") == "permission_denied" and not text(payload, "agent_id"):
+                return Event(Kind.INTERRUPT, refused=True)
             case "PostToolUseFailure":
                 return Event(Kind.TOOL_DONE, calls=(self.fingerprint(payload),))
             case "PostToolBatch" | "PermissionDenied":
@@ -118,6 +136,53 @@ class Claude(Adapter):
 
     def hints(self, session_id: str, path: str) -> Hints:
         return StatusFile(path, session_id)
+
+    def asks(self, envelope: Envelope, place: Place) -> Asks:
+        if place.headless or envelope.env.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"):
+            return Asks.NEVER
+        in_terminal = any(envelope.env.get(name) == value for name, value in self.asks_meanwhile_if)
+        return Asks.MEANWHILE if in_terminal and not text(envelope.payload, "agent_id") else Asks.AFTERWARDS
+
+    def choices(self, payload: Payload) -> Choices:
+        if payload.get("tool_name") == QUESTION_TOOL:
+            return Choices(tuple(map(_choice, objects(as_object(self.tool_input(payload)).get("questions")))))
+        is_plan = payload.get("tool_name") == PLAN_TOOL
+        updates = objects(payload.get("permission_suggestions")) or ([ACCEPT_EDITS] if is_plan else [])
+        return Choices(grants=tuple(filter(None, map(_grant, updates))), is_plan=is_plan)
+
+    def behavior(self, decision: Decision, payload: Payload) -> Payload:
+        behavior = super().behavior(decision, payload)
+        if decision.allow and payload.get("tool_name") in (QUESTION_TOOL, PLAN_TOOL):  # it ignores a bare allow
+            asked = [question.text for question in self.choices(payload).questions]
+            answers = {"answers": dict(zip(asked, decision.answers, strict=True))} if asked else {}
+            behavior["updatedInput"] = as_object(self.tool_input(payload)) | answers
+        if decision.grants:
+            behavior["updatedPermissions"] = [grant.update for grant in decision.grants]
+        return behavior
+
+    def draft(self, screen: list[str]) -> str | None:
+        return boxed_draft(screen)
+
+
+def _choice(question: Payload) -> Question:
+    options = (Option(text(each, "label"), text(each, "description")) for each in objects(question.get("options")))
+    return Question(text(question, "question"), tuple(options), question.get("multiSelect") is True)
+
+
+def _grant(update: Payload) -> Grant | None:
+    """A suggestion that cannot be put into words is not offered."""
+    match update:
+        case {"type": "addRules", "behavior": "allow", "rules": list(rules)}:
+            calls = (f"{text(r, 'toolName')} {text(r, 'ruleContent') or 'with any input'}" for r in objects(rules))
+            words = f"Allow {', '.join(calls)}"
+        case {"type": "addDirectories", "directories": list(folders)}:
+            words = f"Allow access to {', '.join(map(str, folders))}"
+        case {"type": "setMode", "mode": str(mode)}:
+            words = f"Switch the permission mode to {MODES.get(mode, mode)}"
+        case _:
+            return None
+    scope = text(update, "destination")
+    return Grant(f"{words}, {SCOPES.get(scope, f'in {scope}')}", update["type"] == "setMode", update)
 
 
 def _form(payload: Payload) -> tuple[str]:

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from hooks import describe
-from hooks.adapter import Adapter, Registration
+from hooks.adapter import Adapter, Registration, waiting
 from hooks.envelope import Envelope
 from hooks.events import REQUESTS, Block, Event, Kind, Place
 from hooks.hints import Hints, Transcript, records
 from hooks.payload import Payload, as_object, error_message, fingerprint, text
 
 QUESTION_TOOL = "request_user_input"
+HEADLESS_VERBS = {"exec", "e", "review"}
 TITLE_PROMPT = "Generate a concise, single-line task title"
 PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 
@@ -21,11 +22,13 @@ class Codex(Adapter):
     name = "codex"
     # Codex asks the user to trust these again whenever one of them changes.
     registrations = (
-        *map(Registration, ("SessionStart", "UserPromptSubmit", "PermissionRequest", "PostToolUse", "Stop")),
+        *map(Registration, ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop")),
+        waiting("PermissionRequest"),
         Registration("PreToolUse", matcher=QUESTION_TOOL),
         Registration("Interrupt", timeout_secs=3),  # more than 3 s draws a warning at each start
         Registration("SessionEnd", timeout_secs=3),
     )
+    deciding_event = "PermissionRequest"
 
     def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
         if name == "PreToolUse" and payload.get("tool_name") == QUESTION_TOOL:
@@ -61,10 +64,19 @@ class Codex(Adapter):
         if "app-server" in process.argv:
             # The server has the environment of whichever pane happened to start it.
             return replace(place, pid=process.pid, shared=True, tmux_pane="")
-        return replace(place, pid=process.pid, headless=bool({"exec", "e", "review"} & set(process.argv)))
+        return replace(place, pid=process.pid, headless=bool(HEADLESS_VERBS & set(process.argv)))
 
     def hints(self, session_id: str, path: str) -> Hints:
         return Rollout(path)
+
+    def managed_argv(self, argv: list[str]) -> list[str]:
+        runs_its_own_hooks = {"--no-daemon", *HEADLESS_VERBS} & set(argv)
+        return argv if runs_its_own_hooks else [argv[0], "--no-daemon", *argv[1:]]
+
+    def queue_command(self, session_id: str, place: Place, prompt: str) -> tuple[list[str], dict[str, str]]:
+        codex_home = place.hint_file.rpartition("/sessions/")[0]
+        arguments = ["queue", f"--thread={session_id}", f"--message={prompt}"]
+        return arguments, {"CODEX_HOME": codex_home} if codex_home else {}
 
 
 def _question_call(arguments: object) -> str:

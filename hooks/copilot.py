@@ -1,12 +1,14 @@
 """GitHub Copilot CLI."""
 
+import json
 import os
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from hooks import describe
-from hooks.adapter import Adapter, Registration, pid_from
+from hooks.adapter import Adapter, Registration, boxed_draft, pid_from, waiting
+from hooks.decisions import Decision
 from hooks.envelope import Envelope
 from hooks.events import EVERY_OWNER, REQUESTS, Block, Event, Kind, Place
 from hooks.hints import Hints, Transcript, read_end, record_time, records
@@ -20,11 +22,14 @@ HEADLESS_FLAGS = ("-p", "--prompt")
 class Copilot(Adapter):
     name = "copilot"
     registrations = (
-        *map(Registration, ("sessionStart", "userPromptSubmitted", "permissionRequest", "notification")),
+        *map(Registration, ("sessionStart", "userPromptSubmitted", "notification")),
+        waiting("permissionRequest"),
         Registration("preToolUse", matcher=QUESTION_TOOL),
         *map(Registration, ("postToolUse", "postToolUseFailure", "agentStop", "errorOccurred", "sessionEnd")),
     )
     env = ("COPILOT_HOME", "COPILOT_LOADER_PID")
+    deciding_event = "permissionRequest"
+    hooks_every_call = True
 
     def session_id(self, payload: Payload) -> str:
         # A subagent has an id of its own, but its transcript is the parent's.
@@ -118,6 +123,12 @@ class Copilot(Adapter):
 
     def hints(self, session_id: str, path: str) -> Hints:
         return EventLog(path)
+
+    def output(self, decision: Decision, payload: Payload) -> str:
+        return json.dumps(self.behavior(decision, payload))
+
+    def draft(self, screen: list[str]) -> str | None:
+        return boxed_draft(screen)
 
 
 def _is_subagent(payload: Payload) -> bool:

@@ -39,6 +39,7 @@ class Envelope(Struct):
     host: Path = ""
     env: dict[str, str] = {}
     parents: tuple[Parent, ...] = ()
+    waiting_pid: Annotated[int, Meta(ge=0, lt=2**31)] | None = None  # of a hook that can wait for a decision
     payload: Any = UNSET
     payload_text: str | None = None  # not yet parsed
     payload_head: str | None = None  # the start of one that is too large to send

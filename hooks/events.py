@@ -25,6 +25,18 @@ class Kind(StrEnum):
     SUBAGENT_DONE = "subagent_done"
     END = "end"
     SEEN = "seen"  # the user jumped to the session
+    ALLOWED = "allowed"  # through notifyd, as are the next two
+    DENIED = "denied"
+    RELEASED = "released"  # the request's hook no longer waits
+
+
+class Hold(StrEnum):
+    """How a request whose hook waits stands to the terminal."""
+
+    NO = ""
+    SHOWN = "shown"  # it asks too
+    HIDDEN = "hidden"  # it asks once the hook is released
+    SOLE = "sole"  # it may never ask
 
 
 REQUESTS = frozenset({Kind.APPROVAL, Kind.QUESTION, Kind.NOTICE})
@@ -48,6 +60,9 @@ class Event(Struct, frozen=True, omit_defaults=True):
     echo: bool = False  # may only repeat what another event has reported
     early: bool = False  # the request for the same call may still follow
     may_pass: bool = False  # the agent may settle it with no human
+    refused: bool = False  # an interrupt that is the terminal's No
+    hold: Hold = Hold.NO
+    target: str = ""  # the uid of the request that is decided or released
     detail: tuple[Block, ...] = ()
     tool: str = ""
     tool_input: Any = None

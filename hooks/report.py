@@ -6,11 +6,13 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hooks.adapter import pid_from
+from hooks.decisions import Wait
 from hooks.envelope import Envelope
 from hooks.events import Block, Event, Place
 from hooks.payload import as_object, text
 from hooks.registry import adapter_for
-from hooks.shim import MAX_PAYLOAD
+from hooks.shim import HOLD_ALL, MANAGED, MAX_PAYLOAD
 
 MAX_SUMMARY = 500
 MAX_HOOK_START_MS = 10_000
@@ -26,6 +28,7 @@ class Report(Struct, frozen=True):
     payload: Any = None
     oversized: bool = False  # the payload was too large to send
     from_shim: bool = False  # so `place` is all that can be known
+    wait: Wait | None = None
 
 
 def shorten(summary: str) -> str:
@@ -58,6 +61,10 @@ def read_report(envelope: Envelope, uid: str) -> Report | None:
     host = "" if envelope.host == os.uname().nodename else envelope.host
     if host:  # its processes and files are not ours to look at
         place = Place(cwd=place.cwd, project=place.project, headless=place.headless)
+    wait = None
+    if envelope.waiting_pid is not None and name == adapter.deciding_event and not oversized:
+        pid, managed_by = 0 if host else envelope.waiting_pid, pid_from(envelope, MANAGED.decode())
+        wait = Wait(adapter.asks(envelope, place), pid, managed_by, HOLD_ALL.decode() in envelope.env)
     return Report(
         host=host,
         agent=envelope.agent,
@@ -68,4 +75,5 @@ def read_report(envelope: Envelope, uid: str) -> Report | None:
         payload=None if oversized else envelope.payload,
         oversized=oversized,
         from_shim=bool(envelope.parents),
+        wait=wait,
     )

@@ -1,4 +1,4 @@
-"""The program behind notify.sh: hands one event to the daemon, or to the spool.
+"""The program behind notify.sh: hands one event to the daemon or the spool, and may wait for a human's decision.
 
 It runs inside every agent's turn, under `python -IS`, so it imports C modules only:
 `json` and `socket` alone would double its run time. Install copies it into the home.
@@ -12,6 +12,8 @@ import time
 from _json import encode_basestring_ascii as quote
 
 NOTIFY_SOCKET = "notify.sock"
+APPROVE_SOCKET = "approve.sock"
+AWAY = "away"
 SPOOL = "notify.fallback.jsonl"
 SPOOL_LOCK = "notify.fallback.lock"
 SPAWN_LOCK = "notify.spawn.lock"
@@ -22,6 +24,16 @@ STDIN_SECS = 1.5
 ACK_SECS = 1.0
 START_SECS = 10.0
 ANCESTORS = 3
+
+MANAGED = b"NOTIFYD_MANAGED"
+HOLD_ALL = b"NOTIFYD_HOLD_ALL"
+REDIAL_SECS = 0.5
+HIDING_SECS = 4.0  # how long the terminal's prompt may stay hidden with no word from the daemon
+MANAGED_WAIT_SECS = 640
+WAIT_SECS = 24 * 3600 + 40
+
+# Variables that say that the terminal asks meanwhile, whether the hook fires for every call, and a denial.
+Rule = tuple[tuple[tuple[bytes, bytes], ...], bool, bytes]
 
 # The agent's environment holds its API keys, and the daemon outlives it.
 DAEMON_ENV = (
@@ -199,20 +211,121 @@ def start_unless_started(home: str) -> None:
         time.sleep(0.02)
 
 
-def report(home: str, agent: str, event: str, env_names: "tuple[bytes, ...]") -> None:
-    line = make_envelope(agent, event, env_names)
-    posix.chdir(home)
-    if not deliver(line):
-        try:
-            spool(line)
-        finally:
-            if may_start_daemon():
-                start_daemon(home)
-
-
-def main(env_names: "tuple[bytes, ...]") -> None:
+def leave_for_later(home: str, line: bytes) -> None:
     try:
+        spool(line)
+    finally:
+        if may_start_daemon():
+            start_daemon(home)
+
+
+def expected_hold(line: bytes, rule: Rule) -> bytes:
+    """How the daemon would probably hold this request. It stands only until the daemon speaks."""
+    asks_meanwhile_if, hooks_every_call, _ = rule
+    if MANAGED in posix.environ and (HOLD_ALL in posix.environ or not hooks_every_call):
+        return b"managed"
+    if any(posix.environ.get(name) == value for name, value in asks_meanwhile_if) and rb"\"agent_id\"" not in line:
+        return b"shown"
+    return b"hidden" if not hooks_every_call and posix.access(AWAY, posix.F_OK) else b""
+
+
+def is_agent_gone() -> bool:
+    import select
+
+    stdout = select.poll()
+    stdout.register(1, 0)  # a hang-up is reported unasked
+    return bool(stdout.poll(0))
+
+
+class Waiter:
+    def __init__(self, home: str, line: bytes, rule: Rule) -> None:
+        self.home, self.denial = home, rule[2]
+        self.line = b'{"op":"hold","waiting_pid":%d,%b' % (posix.getpid(), line[1:])
+        self.hold = expected_hold(line, rule)
+        self.began = self.heard = time.monotonic()
+        self.revived = -START_SECS
+        self.is_kept = False
+
+    def wait(self) -> bytes:
+        """What to print."""
+        while True:
+            try:
+                if (output := self.listen()) is not None:
+                    return output
+            except ConnectionRefusedError:
+                self.revive_daemon()  # it crashed: one that was told to stop takes its socket with it
+            except OSError:
+                pass
+            self.keep()
+            if self.must_give_up():
+                return self.denial if self.hold == b"managed" else b""
+            time.sleep(REDIAL_SECS)
+
+    def listen(self) -> "bytes | None":
+        connection = _socket.socket(_socket.AF_UNIX)
+        try:
+            connection.settimeout(ACK_SECS)
+            connection.connect(APPROVE_SOCKET)
+            connection.sendall(self.line)
+            connection.settimeout(REDIAL_SECS)
+            return self.read_until_decided(connection)
+        finally:
+            connection.close()
+
+    def read_until_decided(self, connection: _socket.socket) -> "bytes | None":
+        unfinished = b""
+        while True:
+            try:
+                if not (chunk := connection.recv(1 << 20)):
+                    return None
+            except TimeoutError:
+                if time.monotonic() - self.began >= ACK_SECS:
+                    self.keep()
+                    if self.must_give_up():
+                        return None
+                continue
+            self.heard = time.monotonic()
+            *lines, unfinished = (unfinished + chunk).split(b"\n")
+            for word, _, rest in [line.partition(b" ") for line in lines]:
+                if word == b"print":
+                    return rest
+                if word == b"held":
+                    self.hold, self.is_kept = rest, True
+
+    def keep(self) -> None:
+        if not self.is_kept:
+            self.is_kept, self.revived = True, time.monotonic()
+            try:  # noqa: SIM105
+                leave_for_later(self.home, self.line)
+            except OSError:
+                pass  # a full disk must not cut a managed wait short
+
+    def revive_daemon(self) -> None:
+        if self.is_kept and may_start_daemon() and time.monotonic() - self.revived > START_SECS:
+            self.revived = time.monotonic()
+            start_daemon(self.home)
+
+    def must_give_up(self) -> bool:
+        now = time.monotonic()
+        if not self.hold or is_agent_gone():
+            return True
+        if self.hold == b"managed":
+            return now - self.began > MANAGED_WAIT_SECS
+        is_hiding_in_vain = self.hold == b"hidden" and now - self.heard > HIDING_SECS
+        return is_hiding_in_vain or now - self.began > WAIT_SECS or not posix.access("hooks", posix.F_OK)
+
+
+def main(env_names: "tuple[bytes, ...]", rules: "dict[tuple[str, str], Rule]") -> None:
+    try:
+        _signal.signal(_signal.SIGTERM, lambda *_: posix._exit(0))
         home, agent, event = sys.argv[1:4]
-        report(home, agent, event, env_names)
+        line = make_envelope(agent, event, env_names)
+        posix.chdir(home)
+        if rule := rules.get((agent, event)):
+            output = Waiter(home, line, rule).wait()
+            while output:
+                output = output[posix.write(1, output) :]
+        elif not deliver(line):
+            leave_for_later(home, line)
     finally:
         posix._exit(0)  # also skips the interpreter's clean-up, a tenth of the run

@@ -1,5 +1,9 @@
 """The short names of states, for the screens and the commands alike."""
 
+from collections.abc import Sequence
+
+from notifyd.cli.formats import Row, as_table
+from notifyd.clock import span
 from notifyd.sessions import State
 
 BADGES = {
@@ -16,3 +20,14 @@ BADGES = {
 
 def bracketed(marker: str | None) -> str:
     return f"[{marker}]" if marker else ""
+
+
+def daemon_table(rows: Sequence[Row]) -> str:
+    return as_table(
+        [
+            {key: row[key] for key in ("kind", "state", "pid")}
+            | {"up": None if row["uptime_ms"] is None else span(row["uptime_ms"]), "health": row["reason"]}
+            for row in rows
+        ],
+        fit=False,
+    )

@@ -8,10 +8,12 @@ import sys
 from pathlib import Path
 
 from hooks import shim
+from hooks.adapter import Adapter
+from hooks.decisions import Decision
 from hooks.registry import ADAPTERS
 from install.edits import Edits, read_text
 
-COMMON_ENV = ("HOME", "TMUX", "TMUX_PANE")
+COMMON_ENV = ("HOME", "TMUX", "TMUX_PANE", shim.MANAGED.decode(), shim.HOLD_ALL.decode())
 PYTHON_LINE = re.compile(r"^python=(.*?)\nhome=", re.MULTILINE | re.DOTALL)
 
 # Imported rather than run, so that Python keeps it compiled.
@@ -54,9 +56,16 @@ def is_hook_command(command: object, agent: str) -> bool:
     return isinstance(command, str) and bool(re.search(rf"/hooks/notify\.sh'? {agent} \w+ \|\| true$", command))
 
 
+def _rule(adapter: Adapter) -> shim.Rule:
+    variables = tuple((name.encode(), value.encode()) for name, value in adapter.asks_meanwhile_if)
+    denial = adapter.output(Decision(allow=False, reason="Nobody approved this in time."), {})
+    return variables, adapter.hooks_every_call, denial.encode()
+
+
 def write_script(home: Path, edits: Edits) -> None:
     names = (*COMMON_ENV, *(name for adapter in ADAPTERS.values() for name in adapter.env))
-    source = f"{read_text(Path(shim.__file__))}\n\nmain({tuple(map(os.fsencode, names))!r})\n"
+    rules = {(name, each.deciding_event): _rule(each) for name, each in ADAPTERS.items() if each.deciding_event}
+    source = f"{read_text(Path(shim.__file__))}\n\nmain({tuple(map(os.fsencode, names))!r}, {rules!r})\n"
     edits.write(_shim_path(home), source, 0o600)
     script = SCRIPT.format(python=shlex.quote(sys.executable), home=shlex.quote(str(home)))
     edits.write(script_path(home), script, 0o700)

@@ -15,6 +15,7 @@ from notifyd.home import Home
 MAX_SOCKET_PATH = 100
 REPLY_SECS = 5.0
 PING_SECS = 2.0
+TYPING_SECS = 30.0
 
 
 def connect(path: Path, timeout: float = REPLY_SECS) -> socket.socket:
@@ -62,13 +63,13 @@ def start(home: Home) -> dict[str, Any]:
     return running
 
 
-def call(home: Home, op: str, **fields: Any) -> dict[str, Any]:
+def call(home: Home, op: str, timeout: float = REPLY_SECS, **fields: Any) -> dict[str, Any]:
     """Perform an operation, starting the daemon if need be."""
     request = {"op": op, **fields}
     try:
-        return exchange(home.notify_socket, request)
+        return exchange(home.notify_socket, request, timeout)
     except DaemonDown:
         if not shim.may_start_daemon():
             raise
     start(home)
-    return exchange(home.notify_socket, request)
+    return exchange(home.notify_socket, request, timeout)

@@ -27,9 +27,14 @@ class Alerts(Section, frozen=True):
     debounce_secs: Seconds = 60
 
 
+class Approvals(Section, frozen=True):
+    managed_timeout_secs: Annotated[float, Meta(ge=1, le=630)] = 600  # the hook itself denies at 640
+
+
 class Config(Section, frozen=True):
     retention: Retention = Retention()
     alerts: Alerts = Alerts()
+    approvals: Approvals = Approvals()
 
 
 def load_config(path: Path) -> Config:

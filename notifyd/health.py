@@ -6,7 +6,8 @@ from typing import Any
 from install import agents, script
 from install.edits import WiringError
 from install.wiring import Wiring
-from notifyd import client, control
+from notifyd import client, control, held
+from notifyd.clock import now_ms
 from notifyd.config import load_config
 from notifyd.errors import Problem
 from notifyd.home import Home
@@ -63,3 +64,26 @@ def _agent(wiring: Wiring) -> dict[str, Any]:
     except (WiringError, OSError) as error:
         installed, note = False, str(error)
     return {"agent": wiring.name, "found": wiring.is_found(), "installed": installed, "note": note}
+
+
+def daemons(home: Home) -> list[dict[str, Any]]:
+    """The daemon and its parts, one row each."""
+    running = client.ping(home)
+    silent = [] if running else control.daemons(home)
+    pid = running["pid"] if running else silent[0].pid if silent else None
+    uptime = now_ms() - running["started_at"] if running else None
+    with database.reading(home.database) as db:
+        pending = len(held.waiting(db))
+    waiting = f"{pending} pending request{'s' * (pending != 1)}"
+
+    def row(kind: str, socket: Path, serving: str, **more: Any) -> dict[str, Any]:
+        state, reason = "running", serving
+        if not running:
+            state, reason = ("degraded", "does not answer") if silent else ("stopped", "the next hook starts it")
+        elif not socket.exists():
+            state, reason = "degraded", f"{socket.name} is gone"
+        return {"kind": kind, "state": state, "pid": pid, "uptime_ms": uptime, "reason": reason, "pending": None} | more
+
+    broker = row("broker", home.approve_socket, "serving", pending=pending)
+    broker["reason"] += f", {waiting}" + (", away" if home.away.exists() else "")
+    return [row("notifyd", home.notify_socket, f"serving, {count_lines(home.spool)} spooled"), broker]

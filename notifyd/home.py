@@ -10,6 +10,8 @@ class Home:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.notify_socket = path / shim.NOTIFY_SOCKET
+        self.approve_socket = path / shim.APPROVE_SOCKET
+        self.away = path / shim.AWAY
         self.pid_file = path / "notify.pid"
         self.lock = path / "notify.lock"
         self.log = path / "notify.log"

@@ -1,5 +1,6 @@
 """Questions about other processes, answered without raising when they vanish."""
 
+import subprocess
 from contextlib import suppress
 
 import psutil
@@ -50,3 +51,9 @@ def family(pid: int) -> list[psutil.Process]:
 
 def describe_parents(pid: int) -> tuple[Parent, ...]:
     return tuple(Parent(process.pid, argv(process)) for process in lineage(pid)[:ANCESTORS])
+
+
+def is_in_foreground(process: psutil.Process) -> bool:
+    """Whether its terminal's keys go to it. psutil does not tell."""
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(process.pid)], capture_output=True, text=True).stdout
+    return "+" in state

@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hooks.events import EVERY_OWNER, REQUESTS, Event, Kind
+from hooks.events import EVERY_OWNER, REQUESTS, Event, Hold, Kind
 from notifyd.clock import HOUR, MINUTE, SECOND
 
 DONE_MARKER_LASTS = 5 * MINUTE
@@ -41,6 +41,8 @@ class Request(Struct, frozen=True, omit_defaults=True):
     early: bool = False
     twin: str = ""  # the uid of a second event that reported the same prompt
     seen: bool = False
+    hold: Hold = Hold.NO
+    decided: Kind | None = None
 
 
 class Session(Struct, frozen=True, omit_defaults=True):
@@ -115,8 +117,14 @@ def _advance(session: Session, event: Event) -> Session:
                 session, lambda request: request.call in event.calls or (not request.call and owned(request))
             )
         case Kind.ANSWERED:
-            closed = [request for request in session.requests if owned(request) and request.kind is not Kind.NOTICE]
-            return _answer(session, closed)
+            on_screen = [request for request in session.requests if request.hold in (Hold.NO, Hold.SHOWN)]
+            return _answer(session, [each for each in on_screen if owned(each) and each.kind is not Kind.NOTICE])
+        case Kind.ALLOWED | Kind.DENIED:
+            session = _answer(session, [request for request in session.requests if request.uid == event.target])
+            return replace(session, answered=_amend(session.answered, event.target, decided=event.kind))
+        case Kind.RELEASED:
+            session = _settle(session, lambda request: request.uid == event.target and request.hold is Hold.SOLE)
+            return replace(session, requests=_amend(session.requests, event.target, hold=Hold.NO))
         case Kind.SUBAGENT_DONE:
             return _settle(session, owned)
     session = _settle(session, owned)
@@ -165,9 +173,13 @@ def _repeat(session: Session, event: Event) -> Session:
     if event.kind is Kind.IDLE and session.phase in (State.DONE, State.IDLE):
         return replace(session, phase=State.IDLE, reminded=True)
     if first := _first_half(session, event):
-        whole = replace(first, twin=event.uid)
-        return replace(session, requests=tuple(whole if request is first else request for request in session.requests))
+        hold = first.hold or event.hold
+        return replace(session, requests=_amend(session.requests, first.uid, twin=event.uid, hold=hold))
     return session
+
+
+def _amend(requests: tuple[Request, ...], uid: str, **changes: object) -> tuple[Request, ...]:
+    return tuple(replace(request, **changes) if request.uid == uid else request for request in requests)
 
 
 def _first_half(session: Session, event: Event) -> Request | None:
@@ -180,12 +192,14 @@ def _first_half(session: Session, event: Event) -> Request | None:
 
 def _open(session: Session, event: Event) -> Session:
     call = event.calls[0] if event.calls else ""
-    request = Request(event.uid, event.kind, event.ts, event.summary, event.owner, call, event.early)
+    request = Request(event.uid, event.kind, event.ts, event.summary, event.owner, call, event.early, hold=event.hold)
     return replace(
         session,
         requests=(*session.requests, request)[-MAX_REQUESTS:],
         # An earlier try that was refused will never finish.
-        answered=tuple(earlier for earlier in session.answered if earlier.call != call),
+        answered=tuple(
+            earlier for earlier in session.answered if earlier.call != call or earlier.decided is Kind.ALLOWED
+        ),
         asked_at=session.asked_at if event.echo or event.kind is Kind.NOTICE else event.ts,
     )
 
@@ -201,7 +215,7 @@ def _answer(session: Session, closed: Collection[Request]) -> Session:
 
 def _finish_call(session: Session, event: Event) -> Session:
     """One finished call accounts for one request, so that its identical twin stays open."""
-    candidates = (*session.answered, *session.requests)
+    candidates = sorted((*session.answered, *session.requests), key=lambda request: request.decided is Kind.DENIED)
     finished = next((request for request in candidates if request.call in event.calls), None)
     return _settle(session, lambda request: request is finished or not (request.call or finished))
 
@@ -225,7 +239,9 @@ def status(session: Session, now: int, alive: bool, dismissed: Collection[str]) 
     if session.phase is State.ENDED or not (requests or now - session.active_at < WINDOW):
         return None
     if requests:
-        marking = [request for request in requests if not request.seen and request.uid not in dismissed]
+        marking = [
+            request for request in requests if (request.hold or not request.seen) and request.uid not in dismissed
+        ]
         first = min(marking or requests, key=lambda request: (request.kind is not Kind.APPROVAL, request.ts))
         state, marker = (State.APPROVAL, "!") if first.kind is Kind.APPROVAL else (State.QUESTION, "?")
         return Status(state, marker if marking else None, first.ts, first.summary, first.uid)

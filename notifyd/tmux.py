@@ -1,12 +1,15 @@
 """Asking and telling a tmux server."""
 
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 
 from notifyd.errors import Problem
 
 TIMEOUT_SECS = 5
+STYLE = re.compile(r"\x1b\[([\d;:]*)m")
+COLOUR = re.compile(r"\b[345]8;(5;\d+|2;\d+;\d+;\d+)")
 
 
 @dataclass(frozen=True)
@@ -61,3 +64,19 @@ class Tmux:
             for line in self.run("list-clients", "-F", "#{client_activity} #{client_name}").splitlines()
         ]
         return max(clients, key=lambda client: int(client[0]))[1] if clients else None
+
+    def typed_lines(self, pane: str) -> list[str]:
+        """The pane's screen without faint words, which are placeholders."""
+        kept, faint = [], False
+        for number, piece in enumerate(STYLE.split(self.run("capture-pane", "-p", "-e", "-t", pane))):
+            if number % 2 == 0:
+                kept.append(re.sub("[^\n─❯]", "", piece) if faint else piece)
+                continue
+            for code in COLOUR.sub("39", piece).split(";"):
+                faint = code == "2" or (faint and code not in ("", "0", "22"))
+        return "".join(kept).split("\n")
+
+    def paste(self, pane: str, text: str) -> None:
+        buffer = f"notifyd-{os.urandom(4).hex()}"
+        paste = ("paste-buffer", "-p", "-r", "-d", "-b", buffer, "-t", pane)
+        self.run("load-buffer", "-b", buffer, "-", ";", *paste, stdin=text.encode())

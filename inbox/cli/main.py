@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from inbox.cli import sessions
+from inbox.cli import holding, requests, sessions
 from notifyd.cli.base import SETTINGS, Command, Group, format_option, version_option
 from notifyd.cli.history import list_rows
 from notifyd.home import Home
@@ -40,5 +40,8 @@ def inbox(ctx: click.Context, output_format: str) -> None:
         ctx.invoke(list_rows, output_format=output_format)
 
 
-for command in (sessions.sessions, sessions.jump):
+for command in (
+    *(sessions.sessions, sessions.jump, sessions.reply, holding.away, holding.run, holding.daemons),
+    *(requests.approve, requests.deny, requests.answer, requests.release),
+):
     fleet.add_command(command)

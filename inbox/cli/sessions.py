@@ -7,6 +7,7 @@ import click
 
 from inbox.going import go_to
 from inbox.labels import BADGES, bracketed
+from notifyd import client
 from notifyd.alerts.alert import where
 from notifyd.cli.base import format_option
 from notifyd.cli.formats import Row, as_table, report, report_one
@@ -76,3 +77,19 @@ def jump(session: str | None, output_format: str) -> None:
     pane = go_to(home, timeline, nullcontext if sys.stdin.isatty() and sys.stdout.isatty() else None)
     text = f"Jumped to {timeline.agent} in {timeline.place.project} ({pane})."
     report_one(output_format, {"session_id": timeline.session_id, "agent": timeline.agent, "pane": pane}, text)
+
+
+@click.command()
+@click.argument("session")
+@click.argument("text")
+@format_option
+def reply(session: str, text: str, output_format: str) -> None:
+    """Give an idle agent its next prompt. It refuses unless the agent is at an empty prompt.
+
+    Example: fleet reply storefront "Yes, open the PR"
+    """
+    home = Home.from_environment()
+    timeline = find_session(read_standings(home), session).timeline
+    client.call(home, "reply", client.TYPING_SECS, session=timeline.id, text=text)
+    row = {"session_id": timeline.session_id, "agent": timeline.agent, "sent": True}
+    report_one(output_format, row, f"Sent to {timeline.agent} in {timeline.place.project}.")

@@ -12,19 +12,24 @@ import urwid
 from hooks import shim
 from inbox.labels import bracketed
 from inbox.tui import keys, theme
+from inbox.tui.aim import Aim
+from inbox.tui.daemons import Daemons
 from inbox.tui.dialogs import Dialog, help_for
+from inbox.tui.fleet_screen import FleetScreen
 from inbox.tui.inbox_screen import InboxScreen
 from inbox.tui.screen import Screen
 from inbox.tui.sessions_screen import SessionsScreen
 from inbox.tui.subscription import Subscription
 from inbox.tui.widgets import Bar, Segment
 from install.edits import WiringError
+from notifyd import client, held
 from notifyd.clock import MINUTE, now_ms
 from notifyd.errors import Problem
 from notifyd.home import Home
 from notifyd.overview import Standing, standings
 from notifyd.sessions import DONE_MARKER_LASTS
 from notifyd.store import database, entries
+from notifyd.store.requests import Record
 from notifyd.text import one_line
 
 MESSAGE_SECS = 8
@@ -38,9 +43,13 @@ class App:
     def __init__(self, home: Home, screen: str) -> None:
         self.home = home
         self.standings: list[Standing] = []
+        self.waiting: list[Record] = []
+        self.aim = Aim()
         self._unread = 0
         self._stale_at = 0
-        self._screens: dict[str, Screen[Any]] = {each.name: each(self) for each in (SessionsScreen, InboxScreen)}
+        self._screens: dict[str, Screen[Any]] = {
+            each.name: each(self) for each in (SessionsScreen, FleetScreen, InboxScreen)
+        }
         self._screen = self._screens[screen]
         self._dialog: Dialog | None = None
         self._pasting = False
@@ -58,7 +67,7 @@ class App:
         if not self._subscription.is_connected and shim.may_start_daemon():
             self.home.create()
             shim.start_daemon(str(self.home.path))
-        self.refresh()
+        self.refresh(navigated=True)
         self._loop.set_alarm_in(0.3, self._tick)
         with suppress(KeyboardInterrupt):
             self._loop.run()
@@ -73,13 +82,17 @@ class App:
             self._draw()
         self._loop.set_alarm_in(1, self._tick)
 
-    def refresh(self) -> None:
+    def refresh(self, navigated: bool = False) -> None:
         now = now_ms()
         with self._reporting(), database.reading(self.home.database) as db:
             self.standings, self._unread = standings(db, now), entries.unread(db)
+            self.waiting = held.waiting(db)
             self._screen.load(db)
-        if self._dialog:
-            self._dialog.refresh()
+            if self._dialog:
+                self._dialog.refresh()
+        deciding = self._screen.deciding
+        order = (*(each.timeline.id for each in self.standings), *(record.id for record in self.waiting))
+        self.aim.update(deciding.asked.record.id if deciding else None, order, navigated)
         fading = [each.status.since + DONE_MARKER_LASTS for each in self.standings if each.status.marker == "✓"]
         self._stale_at = min([now + MINUTE, *fading])
         self._draw()
@@ -101,6 +114,7 @@ class App:
     def _tally(self) -> list[Segment]:
         counts = Counter(standing.status.marker for standing in self.standings)
         line = [(theme.MARKER_STYLES[each], f"{bracketed(each)}{counts[each]} ") for each in "!?✓" if counts[each]]
+        line.insert(0, ("amber", "away  " if self.home.away.exists() else ""))
         return [([("red", "" if self._subscription.is_connected else "daemon not running  "), *line], "")]
 
     def _hints(self) -> tuple[list[Segment], list[Segment]]:
@@ -110,9 +124,9 @@ class App:
         left: list[Segment] = [(count + _hint("b", "inbox")[0], "open_inbox")]
         right: list[Segment] = []
         for binding in keys.bindings_of(self._screen.name):
-            if binding.hint and self._screen.offers(binding.action):
+            if word := binding.hint and self._screen.hint_for(binding.action, binding.hint):
                 side = right if binding.action in ("help", "back", "quit") else left
-                side.append(_hint(binding.shown.split()[0], binding.hint, binding.action))
+                side.append(_hint(binding.shown.split()[0], word, binding.action))
         return left, right
 
     def _on_input(self, pressed: list[Any], raw: list[int]) -> list[Any]:
@@ -128,20 +142,20 @@ class App:
         return [key for key in pressed if not isinstance(key, str) or key in ("window resize", "ctrl l")]
 
     def _press(self, key: str) -> None:
-        self._message_until = 0
+        self._message_until, action = 0, None
         with self._reporting():
             if dialog := self._dialog:
                 if not dialog.press(key) and self._dialog is dialog:
                     self._dialog = None
             elif action := keys.action_for(self._screen.name, key):
                 self.act(action)
-        self.refresh()
+        self.refresh(navigated=action in keys.NAVIGATION)
 
     def _click(self, action: str) -> None:
         self._dialog = None
         with self._reporting():
             self.act(action)
-        self.refresh()
+        self.refresh(navigated=action in keys.NAVIGATION)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -176,6 +190,15 @@ class App:
     def do_refresh(self) -> None:
         self._subscription.connect()
         self._loop.screen.clear()
+
+    def do_toggle_away(self) -> None:
+        if client.call(self.home, "away", on=not self.home.away.exists())["away"]:
+            self.say("Away: Codex's and subagents' requests are held too. Their terminals do not ask.")
+        else:
+            self.say("Back: what away held is in its terminal again.")
+
+    def do_daemons(self) -> None:
+        self.open(Daemons(self))
 
     def do_help(self) -> None:
         self.open(help_for(self._screen.name))

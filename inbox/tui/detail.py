@@ -6,7 +6,9 @@ from datetime import datetime
 
 from hooks.events import Block
 from inbox.tui.widgets import Line
+from notifyd.held import Asked, fate
 from notifyd.store.entries import MAX_STORED, Content, Entry
+from notifyd.store.requests import Record
 from notifyd.text import one_line, visible
 
 MAX_LINE = 2000  # urwid lays out a whole line to show any of it
@@ -39,14 +41,28 @@ def facts(*parts: str) -> Line:
     return [("dim", " · ".join(map(one_line, filter(None, parts))))]
 
 
-def detail_lines(entry: Entry, content: Content) -> list[Line]:
+def _origin(entry: Entry) -> Line:
+    return facts(entry.raw_event, datetime.fromtimestamp(entry.ts / 1000).strftime("%Y-%m-%d %H:%M:%S"), entry.cwd)
+
+
+def held_lines(asked: Asked) -> list[Line]:
+    lines: list[Line] = [[("amber", asked.warning)]] if asked.warning else []
+    if not (asked.choices.questions or asked.choices.is_plan or any(each.style != "text" for each in asked.detail)):
+        lines.append([("strong", one_line(asked.tool))])
+    return [*lines, *(line for block in asked.detail for line in block_lines(block)), [], _origin(asked.record.entry)]
+
+
+def detail_lines(entry: Entry, content: Content, record: Record | None) -> list[Line]:
     lines: list[Line] = []
     for block in content.detail or (Block("text", entry.summary),):
         lines += block_lines(block)
     if content.cut:
         lines.append([("amber", f"[cut: at most {MAX_STORED >> 10} KiB of an event is stored]")])
-    when = datetime.fromtimestamp(entry.ts / 1000).strftime("%Y-%m-%d %H:%M:%S")
-    return [*lines, [], facts(entry.raw_event, when, entry.cwd)]
+    lines.append([])
+    if record:
+        is_passed = not (record.cause or record.outcome)
+        lines.append([("key", "Not held: its terminal asks." if is_passed else one_line(f"It was {fate(record)}."))])
+    return [*lines, _origin(entry)]
 
 
 def raw_lines(content: Content) -> list[Line]:

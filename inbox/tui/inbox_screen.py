@@ -5,13 +5,14 @@ from msgspec.structs import replace
 from inbox.labels import bracketed
 from inbox.tui import theme
 from inbox.tui.dialogs import Prompt
-from inbox.tui.screen import Host, Screen
+from inbox.tui.host import Host
+from inbox.tui.screen import Screen
 from inbox.tui.widgets import Line, cell, width_of
 from install.agents import WIRINGS
 from notifyd import client
 from notifyd.alerts.alert import WANTS, where
 from notifyd.clock import local_time
-from notifyd.store import database, entries, timelines
+from notifyd.store import database, entries
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry, Filter, Position
 from notifyd.text import one_line
@@ -40,7 +41,9 @@ class InboxScreen(Screen[Entry]):
         self.list_box.set_title(self._describe_filter())
         if selected := self.rows.selected:
             self.show_entry(db, selected)
-        elif self._filter.agent or self._filter.search:
+            return
+        self.show_detail("", [])
+        if self._filter.agent or self._filter.search:
             self.rows.empty = [[("strong", "No row matches.")], [("", "Esc clears the search; p changes the agent.")]]
         else:
             self.rows.empty = [
@@ -74,10 +77,8 @@ class InboxScreen(Screen[Entry]):
         ]
         return [*line, ("" if fresh else "dim", cell(item.summary, max(width - width_of(line), 0)))]
 
-    def offers(self, action: str) -> bool:
-        if action == "undo":
-            return bool(self._undo)
-        return action in ("search", "next_agent", "toggle_archived") or super().offers(action)
+    def hint_for(self, action: str, word: str) -> str | None:
+        return None if action == "undo" and not self._undo else super().hint_for(action, word)
 
     def _start_over(self, anchor: Position | None = None) -> None:
         self.rows.show([])
@@ -92,9 +93,7 @@ class InboxScreen(Screen[Entry]):
     def do_jump(self) -> None:
         if entry := self.rows.selected:
             client.call(self.host.home, "mark", ids=[entry.id], read=True)
-            with database.reading(self.host.home.database) as db:
-                timeline = timelines.by_id(db, entry.session)
-            self.jump_to(timeline)
+            super().do_jump()
 
     def _dismiss(self, ids: list[int], dismissed: bool) -> None:
         if ids:

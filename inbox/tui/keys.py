@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-EVERYWHERE = ("sessions", "inbox")
+HOME = ("sessions", "fleet")
+EVERYWHERE = (*HOME, "inbox")
+NAVIGATION = ("up", "down", "page_up", "page_down", "first", "last", "open_sessions", "open_fleet", "open_inbox")
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,15 @@ BINDINGS = (
     Binding(("home", "g"), "Home g", "first", EVERYWHERE, "Go to the first row"),
     Binding(("end", "G"), "End G", "last", EVERYWHERE, "Go to the last row"),
     Binding(("w",), "w", "wire", ("sessions",), "Wire the agents found, when none is wired", "wire agents"),
+    Binding(("y",), "y", "approve", EVERYWHERE, "Approve a held request; open a question or a plan", "approve"),
+    Binding(("n",), "n", "deny", EVERYWHERE, "Deny it, with a reason if you like", "deny"),
+    Binding(("A",), "A", "always", EVERYWHERE, "Approve it, and take one of the agent's suggestions", "always"),
+    Binding(("t",), "t", "reply", EVERYWHERE, "Type the next prompt for an idle agent", "reply"),
     Binding(("enter",), "Enter", "jump", EVERYWHERE, "Mark read and jump to the agent's tmux pane", "jump"),
+    Binding(("f",), "f", "open_fleet", ("sessions",), "Open the fleet panel: each held request", "fleet"),
+    Binding(("x",), "x", "release", EVERYWHERE, "Hand a held request back to its terminal", "release"),
+    Binding(("o",), "o", "toggle_away", HOME, "Turn away on or off", "away"),
+    Binding(("d",), "d", "daemons", HOME, "Show the daemons", "daemons"),
     Binding(("d",), "d", "dismiss", ("inbox",), "Dismiss the row, or bring a dismissed one back", "dismiss"),
     Binding(("C",), "C", "dismiss_listed", ("inbox",), "Dismiss the rows that the filter and search show"),
     Binding(("u",), "u", "undo", ("inbox",), "Undo the last dismissal", "undo"),
@@ -35,10 +45,11 @@ BINDINGS = (
     Binding(("J",), "J", "scroll_down", EVERYWHERE, "Scroll the detail down"),
     Binding(("K",), "K", "scroll_up", EVERYWHERE, "Scroll the detail up"),
     Binding(("b",), "b", "open_inbox", EVERYWHERE, "Open the inbox"),
-    Binding(("s",), "s", "open_sessions", ("inbox",), "Open the sessions"),
+    Binding(("f",), "f", "open_fleet", ("inbox",), "Open the fleet panel: each held request"),
     Binding(("r",), "r", "refresh", EVERYWHERE, "Refresh"),
     Binding(("?",), "?", "help", EVERYWHERE, "Show the keys", "help"),
     Binding(("q", "esc"), "q Esc", "back", ("inbox",), "Clear the search, or go back", "back"),
+    Binding(("q", "esc"), "q Esc", "back", ("fleet",), "Go back", "back"),
     Binding(("q",), "q", "quit", ("sessions",), "Quit", "quit"),
 )
 

@@ -1,20 +1,20 @@
 """What the screens share: a list, the detail of its selected row, and the keys that work on both."""
 
 from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager
-from typing import Generic, Protocol
+from typing import Generic
 
 import urwid
 
 from inbox.going import go_to
 from inbox.tui import detail
-from inbox.tui.dialogs import Dialog, Reader
+from inbox.tui.deciding import Deciding, Review
+from inbox.tui.dialogs import Prompt, Reader
+from inbox.tui.host import Host
 from inbox.tui.widgets import Item, Line, Pager, Rows, Split, cell, framed
+from notifyd import client, held, reply
 from notifyd.alerts.alert import headline
 from notifyd.errors import Problem
-from notifyd.home import Home
-from notifyd.overview import Standing
-from notifyd.store import entries
+from notifyd.store import database, entries, requests, timelines
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry
 from notifyd.store.timelines import Timeline
@@ -22,33 +22,19 @@ from notifyd.store.timelines import Timeline
 PAGE = 10
 
 
-class Host(Protocol):
-    """The application, as a screen sees it."""
-
-    home: Home
-    standings: list[Standing]
-
-    def refresh(self) -> None: ...
-
-    def say(self, message: str, style: str = "") -> None: ...
-
-    def open(self, dialog: Dialog) -> None: ...
-
-    def act(self, action: str) -> None: ...
-
-    def lend_terminal(self) -> AbstractContextManager[None]: ...
-
-
 class Screen(Generic[Item]):
     name: str
 
     def __init__(self, host: Host, identity: Callable[[Item], Hashable]) -> None:
         self.host = host
-        self.rows = Rows(identity, self.draw_row, self.heading, host.refresh)
+        self.rows = Rows(identity, self.draw_row, self.heading, lambda: host.refresh(navigated=True))
         self.pager = Pager("Space reads it all, J and K scroll")
         self.list_box = framed(self.rows, self.name.capitalize())
         self._detail_box = framed(urwid.Padding(self.pager, left=1, right=1))
         self.widget = Split(self.rows, self.list_box, self._detail_box)
+        self.deciding: Deciding | None = None  # of the held request whose detail is shown
+        self.timeline: Timeline | None = None
+        self._entry: Entry | None = None
         self._raw = False
         self._title = ""
         self._shown: object = None
@@ -63,26 +49,81 @@ class Screen(Generic[Item]):
     def draw_row(self, item: Item, width: int) -> Line:
         raise NotImplementedError
 
-    def offers(self, action: str) -> bool:
-        """Whether the action's key is worth showing now."""
-        return action in ("help", "back", "quit") or self.rows.selected is not None
+    def hint_for(self, action: str, word: str) -> str | None:
+        """The action's word for the bottom bar, if its key is worth showing now."""
+        choices = self.deciding and self.deciding.asked.choices
+        match action:
+            case "approve" if choices and choices.questions:
+                return "answer"
+            case "deny" if choices and choices.is_plan:
+                return "send back"
+            case "approve" | "deny" | "release":
+                return word if choices else None
+            case "always":
+                return word if choices and choices.grants else None
+            case "reply":
+                return word if self.timeline and reply.can_take(self.timeline.state) else None
+            case "jump" | "dismiss" | "read_all" | "toggle_raw":
+                return word if self.rows.selected is not None else None
+        return word
 
     def show_entry(self, db: Database, entry: Entry) -> None:
-        if self._shown != (shown := (entry.id, self._raw)):
+        record = requests.by_uid(db, entry.uid)
+        is_held = record in self.host.waiting
+        if self._shown != (shown := (entry.id, self._raw, record, is_held)):
             content = entries.content(db, entry.id)
-            lines = detail.raw_lines(content) if self._raw else detail.detail_lines(entry, content)
-            self.show_detail(headline(entry) + (" (raw payload)" if self._raw else ""), lines)
-            self._shown = shown
+            deciding = Deciding(self.host, held.read(db, record)) if record and is_held else None
+            if self._raw:
+                self.show_detail(f"{headline(entry)} (raw payload)", detail.raw_lines(content))
+            elif deciding:
+                self.show_detail(deciding.title, deciding.lines)
+            else:
+                self.show_detail(headline(entry), detail.detail_lines(entry, content, record))
+            self._shown, self._entry, self.deciding = shown, entry, deciding
+        self.timeline = timelines.by_id(db, entry.session)
 
     def show_detail(self, title: str, lines: list[Line]) -> None:
-        self._shown, self._title = None, cell(title, 70).rstrip()
+        self._shown = self._entry = self.deciding = self.timeline = None
+        self._title = cell(title, 70).rstrip()
         self._detail_box.set_title(self._title)
         self.pager.show(lines)
 
-    def jump_to(self, timeline: Timeline | None) -> None:
-        if not timeline:
+    def do_jump(self) -> None:
+        if self.timeline:
+            self.host.say(f"Jumped to {go_to(self.host.home, self.timeline, self.host.lend_terminal)}.")
+        elif self._entry:
             raise Problem("This row belongs to no session, so there is no pane to jump to.")
-        self.host.say(f"Jumped to {go_to(self.host.home, timeline, self.host.lend_terminal)}.")
+
+    def _aimed_at(self) -> Deciding:
+        if not self.host.aim.is_steady:
+            raise Problem("The request under the cursor has just changed. Read it, then press again.")
+        if self.deciding:
+            return self.deciding
+        with database.reading(self.host.home.database) as db:
+            record = self._entry and requests.by_uid(db, self._entry.uid)
+        raise held.missed(record) if record else Problem("Nothing is held here.")
+
+    def do_approve(self) -> None:
+        self._aimed_at().approve(self.pager.is_at_end and not self._raw)
+
+    def do_always(self) -> None:
+        self._aimed_at().always(self.pager.is_at_end and not self._raw)
+
+    def do_deny(self) -> None:
+        self._aimed_at().deny()
+
+    def do_release(self) -> None:
+        self._aimed_at().release()
+
+    def do_reply(self) -> None:
+        if not (timeline := self.timeline) or not reply.can_take(timeline.state):
+            raise Problem("Only an agent that waits at its prompt takes a reply.")
+
+        def send(text: str) -> None:
+            client.call(self.host.home, "reply", client.TYPING_SECS, session=timeline.id, text=text)
+            self.host.say(f"Sent to {timeline.agent} in {timeline.place.project}.", "green")
+
+        self.host.open(Prompt(f"To {cell(timeline.place.project, 20).rstrip()}:", "send", send))
 
     def do_up(self) -> None:
         self.rows.move(-1)
@@ -112,5 +153,7 @@ class Screen(Generic[Item]):
         self._raw = not self._raw
 
     def do_read_all(self) -> None:
-        if self.rows.selected is not None:
+        if self.deciding and not self._raw:
+            self.host.open(Review(self._aimed_at()))
+        elif self.rows.selected is not None:
             self.host.open(Reader(self._title, list(self.pager.lines)))

@@ -1,9 +1,12 @@
 """The home screen: every session, most urgent first."""
 
+from collections.abc import Hashable
+
 from inbox.labels import BADGES, bracketed
 from inbox.tui import detail, theme
 from inbox.tui.dialogs import Popup
-from inbox.tui.screen import Host, Screen
+from inbox.tui.host import Host
+from inbox.tui.screen import Screen
 from inbox.tui.widgets import Line, cell, width_of
 from install import agents
 from notifyd.alerts.alert import where
@@ -22,14 +25,21 @@ class SessionsScreen(Screen[Standing]):
     name = "sessions"
 
     def __init__(self, host: Host) -> None:
-        super().__init__(host, lambda standing: standing.timeline.id)
+        super().__init__(host, self.identity)
         self._to_wire: list[str] = []
 
+    def identity(self, standing: Standing) -> Hashable:
+        return standing.timeline.id
+
+    def listed(self) -> list[Standing]:
+        return self.host.standings
+
     def load(self, db: Database) -> None:
-        self.rows.show(self.host.standings)
+        self.rows.show(self.listed())
         self._to_wire = []
         if not (standing := self.rows.selected):
             self.rows.empty = self._advice()
+            self.show_detail("", [])
         elif entry := entries.by_uid(db, standing.status.cause):
             self.show_entry(db, entry)
         else:
@@ -37,6 +47,7 @@ class SessionsScreen(Screen[Standing]):
             lines = [[("", one_line(status.summary))], [], detail.facts(timeline.session_id, timeline.place.cwd)]
             title = f"{where(timeline.place.project, timeline.host)}: {timeline.agent.capitalize()} is {status.state}"
             self.show_detail(title, lines if status.summary else lines[2:])
+            self.timeline = timeline
 
     def _advice(self) -> list[Line]:
         wirings = agents.wirings(self.host.home.path)
@@ -73,12 +84,8 @@ class SessionsScreen(Screen[Standing]):
             ("" if status.marker else "dim", "  " + cell(status.summary, max(width - width_of(line) - 2, 0))),
         ]
 
-    def offers(self, action: str) -> bool:
-        return bool(self._to_wire) if action == "wire" else super().offers(action)
-
-    def do_jump(self) -> None:
-        if standing := self.rows.selected:
-            self.jump_to(standing.timeline)
+    def hint_for(self, action: str, word: str) -> str | None:
+        return None if action == "wire" and not self._to_wire else super().hint_for(action, word)
 
     def do_wire(self) -> None:
         if not self._to_wire:

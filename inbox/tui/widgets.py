@@ -139,6 +139,7 @@ class Pager(urwid.Widget):
         position = 0 if rewind else min(self._box.body.focus, max(len(lines) - 1, 0))  # type: ignore[attr-defined]
         if lines != self.lines:
             self.lines, self._box = lines, urwid.ListBox(_LazyLines(lines, position))
+            self.is_at_end = False  # until it has been drawn
             self._invalidate()
 
     def scroll(self, key: str, times: int = 1) -> None:

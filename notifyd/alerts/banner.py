@@ -10,7 +10,7 @@ from typing import Protocol
 
 import anyio
 
-from notifyd.alerts.alert import Alert
+from notifyd.alerts.alert import Alert, Press
 from notifyd.text import one_line, visible
 
 log = logging.getLogger(__name__)
@@ -63,18 +63,19 @@ class Plyer:
         """plyer gives no handle on a banner."""
 
 
-def notifiers() -> list[Notifier]:
+def notifiers(press: Press) -> list[Notifier]:
     if sys.platform == "darwin":
         return [Osascript(), Plyer()]
     from notifyd.alerts.dbus import DBus
 
-    return [DBus(), Plyer()]
+    return [DBus(press), Plyer()]
 
 
 class Banners:
     """Shows one banner at a time, from a queue, so that a slow notifier holds up nothing else."""
 
-    def __init__(self) -> None:
+    def __init__(self, press: Press) -> None:
+        self._press = press
         self._send, self._jobs = anyio.create_memory_object_stream[Alert | str](MAX_WAITING)
         self._wanted: set[str] = set()
         self._last_failure = ""
@@ -100,7 +101,7 @@ class Banners:
         async for job in self._jobs:
             if isinstance(job, Alert) and job.entry.uid not in self._wanted:
                 continue
-            ways = ways or await anyio.to_thread.run_sync(notifiers)  # the import takes 60 ms
+            ways = ways or await anyio.to_thread.run_sync(notifiers, self._press)  # the import takes 60 ms
             failures = []
             for notifier in ways:
                 try:

@@ -6,7 +6,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from notifyd.alerts import policy
-from notifyd.alerts.alert import Alert
+from notifyd.alerts.alert import Alert, Press
 from notifyd.alerts.banner import Banners
 from notifyd.clock import SECOND, now_ms
 from notifyd.config import Config
@@ -15,10 +15,10 @@ MAX_REMEMBERED = 2000
 
 
 class Dispatcher:
-    def __init__(self, tasks: TaskGroup, config: Callable[[], Config]) -> None:
+    def __init__(self, tasks: TaskGroup, config: Callable[[], Config], press: Press) -> None:
         self._tasks = tasks
         self._config = config
-        self._banners = Banners()
+        self._banners = Banners(press)
         self._delayed: set[str] = set()
         self._last_alike: dict[tuple[int | None, str], int] = {}
         tasks.start_soon(self._banners.run)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -45,14 +46,20 @@ SESSIONS: tuple[tuple[str, str, str, str, dict[str, Any]], ...] = (
 )
 
 
-def _play(home: Home) -> None:
+def _play(home: Home, hooks: ExitStack) -> None:
+    # The demo may itself be run by an agent, whose process and pane these sessions must not claim.
+    env = {"CLAUDE_PID": str(os.getpid()), "CLAUDE_CODE_SESSION_ATTENDED": "1", "NOTIFYD_NO_SPAWN": "1"}
     for agent, project, prompt, event, fields in SESSIONS:
         common = {"session_id": f"demo-{project}", "cwd": f"/work/{project}"}
         for name, payload in (("UserPromptSubmit", {"prompt": prompt}), (event, fields)):
             argv = [str(script.script_path(home.path)), agent, name]
-            # The demo may itself be run by an agent, whose process and pane these sessions must not claim.
-            env = {"CLAUDE_PID": str(os.getpid())}
-            subprocess.run(argv, input=json.dumps(common | payload).encode(), env=env, check=True)
+            hook = hooks.enter_context(subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env))
+            hooks.callback(hook.terminate)
+            assert hook.stdin
+            with hook.stdin:
+                hook.stdin.write(json.dumps(common | payload).encode())
+            if name != "PermissionRequest":  # those wait for the user
+                hook.wait()
 
 
 @click.command()
@@ -64,7 +71,8 @@ def demo() -> None:
         script.write_script(home.path, Edits())
         try:
             client.start(home)
-            _play(home)
-            subprocess.run([sys.executable, "-I", "-m", "inbox"], env=os.environ | {"NOTIFYD_HOME": folder})
+            with ExitStack() as hooks:
+                _play(home, hooks)
+                subprocess.run([sys.executable, "-I", "-m", "inbox"], env=os.environ | {"NOTIFYD_HOME": folder})
         finally:
             control.end(control.daemons(home))

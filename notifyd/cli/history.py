@@ -7,17 +7,22 @@ from notifyd.cli.formats import Row, as_table, report
 from notifyd.clock import local_time
 from notifyd.home import Home
 from notifyd.overview import host_name
-from notifyd.store import database, entries
+from notifyd.store import database, entries, requests
+from notifyd.store.database import Database
 from notifyd.store.entries import Entry
 
 COLUMNS = (
     *("id", "ts", "agent", "session_id", "cwd", "project", "raw_event", "summary", "read", "dismissed"),
-    *("host", "source", "kind"),
+    *("host", "source", "kind", "request"),
 )
 
 
-def _row(entry: Entry) -> Row:
-    return {column: getattr(entry, column) for column in COLUMNS} | {"host": host_name(entry.host)}
+def _row(db: Database, entry: Entry) -> Row:
+    row = {column: getattr(entry, column, None) for column in COLUMNS} | {"host": host_name(entry.host)}
+    if record := requests.by_uid(db, entry.uid):
+        outcome = {"outcome": record.outcome or None, "via": record.via or None, "words": record.words or None}
+        row["request"] = {"id": record.short_id, "held": record.held, **outcome, "settled_at": record.settled_at}
+    return row
 
 
 def _text_row(entry: Entry) -> Row:
@@ -48,10 +53,11 @@ def list_rows(
     """
     with database.reading(Home.from_environment().database) as db:
         found = entries.newest(db, entries.Filter(agent, project, search, dismissed), limit)
+        rows = [] if output_format == "text" else [_row(db, entry) for entry in found]
     if output_format != "text":
         text = ""
     elif found:
         text = as_table([_text_row(entry) for entry in found])
     else:
         text = "No row matches." if agent or project or search else "The inbox is empty."
-    report(output_format, [_row(entry) for entry in found], COLUMNS, text)
+    report(output_format, rows, COLUMNS, text)

@@ -12,10 +12,12 @@ from hooks.report import Report
 from notifyd.alerts.alert import Alert
 from notifyd.clock import DAY, now_ms
 from notifyd.config import Config
+from notifyd.daemon import holding, outcomes
 from notifyd.sessions import WINDOW, Session, is_news, pending_rows
-from notifyd.store import entries, timelines
+from notifyd.store import entries, requests, timelines
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry
+from notifyd.store.requests import Cause, Outcome, Record
 from notifyd.store.timelines import Timeline
 
 MAX_INTENTS = 64
@@ -27,6 +29,7 @@ class Changes:
 
     raised: dict[str, Alert] = field(default_factory=dict)  # new rows that are still pending, by uid
     dealt_with: set[str] = field(default_factory=set)
+    holds: set[str] = field(default_factory=set)  # the uids of rows whose hold began or may have ended
     timelines: dict[int, Timeline] = field(default_factory=dict)
 
 
@@ -34,6 +37,7 @@ class Ledger:
     def __init__(self, db: Database, config: Config) -> None:
         self.db = db
         self.config = config
+        self.away = False
         self.listeners: list[Callable[[Changes], None]] = []
         self._changes = Changes()
         self._intents: dict[tuple[int, tuple[str, ...]], Event] = {}
@@ -50,8 +54,11 @@ class Ledger:
         with self.db:
             yield
         if self.db.total_changes != written:
-            for listener in self.listeners:
-                listener(changes)
+            self.announce(changes)
+
+    def announce(self, changes: Changes | None = None) -> None:
+        for listener in self.listeners:
+            listener(changes or Changes())
 
     def record(self, reports: Collection[Report]) -> None:
         with self.transaction():
@@ -66,12 +73,32 @@ class Ledger:
         if report.event.ts >= timeline.ts or not timeline.place.cwd:
             timeline = replace(timeline, place=_moved(timeline.place, report))
         event = self._with_intent(timeline, report.event)
-        if event.kind in REQUESTS and timeline.place.headless:
+        if (cause := holding.cause_of(self.db, report, self.away)) and report.wait:
+            kind = Kind.APPROVAL if event.kind is Kind.INTENT else event.kind
+            event = replace(event, kind=kind, hold=holding.HOLDS[report.wait.asks], may_pass=False)
+        elif event.kind in REQUESTS and timeline.place.headless:
             event = Event(Kind.WORKING, ts=event.ts, uid=event.uid, owner=event.owner)  # nobody is being asked
         if event.kind is Kind.START:
             self._end_others_in_process(timeline, event.ts)
         before, timeline = self._step(timeline, event)
-        return self._add_row(timeline, replace(report, event=event)) if is_news(before, event) else None
+        entry = self._add_row(timeline, replace(report, event=event)) if is_news(before, event) else None
+        if cause:
+            self._hold(timeline, report, cause)
+        return entry
+
+    def _hold(self, timeline: Timeline, report: Report, cause: Cause) -> None:
+        for request in timeline.state.requests:
+            if report.wait and report.event.uid in (request.uid, request.twin):
+                requests.hold(self.db, request.uid, report.event.uid, cause, report.wait.pid, report.payload)
+                self._changes.holds.add(request.uid)
+
+    def end_hold(self, record: Record, outcome: Outcome, via: str = "", words: str = "", output: str = "") -> None:
+        kinds = {Outcome.APPROVED: Kind.ALLOWED, Outcome.ANSWERED: Kind.ALLOWED, Outcome.DENIED: Kind.DENIED}
+        event = Event(kinds.get(outcome, Kind.RELEASED), ts=max(now_ms(), record.entry.ts), target=record.entry.uid)
+        with self.transaction():
+            requests.settle(self.db, record.entry.uid, outcome, via, event.ts, words, output)
+            self._changes.holds.add(record.entry.uid)
+            self.note(record.entry.session or 0, event)
 
     def _with_intent(self, timeline: Timeline, event: Event) -> Event:
         """A prompt that comes as one line of text takes its detail and owner from the call announced before it."""
@@ -99,6 +126,9 @@ class Ledger:
         entries.set_flag(self.db, "open", False, closed)
         # A finished turn counts as read once a human has followed it up.
         entries.set_flag(self.db, "read", True, over if event.kind is Kind.PROMPT else closed)
+        outcomes.close(self.db, closed, event)
+        outcomes.correct(self.db, was, timeline.state, event)
+        self._changes.holds |= closed
         self._deal_with(over)
         return before, timeline
 
@@ -124,6 +154,9 @@ class Ledger:
             dismissed=False,
         )
         entry = entries.add(self.db, entry, entries.content_of(report))
+        if event.kind in (Kind.APPROVAL, Kind.QUESTION):
+            requests.add(self.db, entry.uid)
+            outcomes.close(self.db, () if pending else [entry.uid], event)
         if pending:
             self._changes.raised[entry.uid] = Alert(entry, event.may_pass, timeline.state.prompted_at)
         return entry
@@ -144,7 +177,8 @@ class Ledger:
             self.note(timeline_id, Event(Kind.SEEN))
             entries.read_session(self.db, timeline_id)
             if timeline := self._changes.timelines.get(timeline_id):
-                self._deal_with(pending_rows(timeline.state))
+                held = {request.uid for request in timeline.state.requests if request.hold}
+                self._deal_with(pending_rows(timeline.state) - held)
 
     def mark(self, ids: Collection[int], read: bool | None, dismissed: bool | None) -> None:
         with self.transaction():

@@ -9,23 +9,27 @@ import sqlite3
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
+from typing import Any
 
 import anyio
 import watchfiles
+from msgspec.structs import replace
 
-from notifyd import __version__
+from notifyd import __version__, held
 from notifyd.alerts.dispatch import Dispatcher
 from notifyd.config import Config, load_config
 from notifyd.daemon import spool
+from notifyd.daemon.approve_socket import ApproveSocket
+from notifyd.daemon.broker import Broker
 from notifyd.daemon.ledger import Changes, Ledger
 from notifyd.daemon.lookout import Lookout
 from notifyd.daemon.notify_socket import NotifySocket
-from notifyd.daemon.operations import Services
+from notifyd.daemon.operations import Services, respond
 from notifyd.daemon.ownership import own
 from notifyd.daemon.sockets import Listener
 from notifyd.errors import Problem
 from notifyd.home import Home
-from notifyd.store import database
+from notifyd.store import database, requests
 
 log = logging.getLogger("notifyd")
 
@@ -82,9 +86,14 @@ class Daemon:
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
             async with anyio.create_task_group() as tasks:
                 self._stop = tasks.cancel_scope.cancel
-                self._alerts = Dispatcher(tasks, lambda: self._ledger.config)
-                self._ledger.listeners.append(self._alert)
                 self._lookout = Lookout(self._ledger)
+                self._draining = anyio.Lock()
+                self._services = Services(self._home, self._ledger, Broker(self._home, self._ledger, self._catch_up))
+                self._alerts = Dispatcher(
+                    tasks, lambda: self._ledger.config, lambda op: tasks.start_soon(self._act, op)
+                )
+                self._ledger.listeners.append(self._alert)
+                tasks.start_soon(self._services.broker.sweep)
                 tasks.start_soon(self._keep_house)
                 tasks.start_soon(self._watch_home)
                 tasks.start_soon(self._lookout.run)
@@ -95,22 +104,40 @@ class Daemon:
         for uid in changes.dealt_with:
             self._alerts.withdraw(uid)
         for alert in changes.raised.values():
-            self._alerts.raise_alert(alert)
+            record = requests.by_uid(self._ledger.db, alert.entry.uid)
+            asked = held.read(self._ledger.db, record) if record and record.held else None
+            self._alerts.raise_alert(replace(alert, asked=asked))
+
+    async def _act(self, fields: dict[str, Any]) -> None:
+        reply = await respond(self._services, fields)
+        if failure := reply.get("error") or reply.get("miss"):
+            log.warning("A banner's %s did nothing: %s", fields["op"], failure)
+
+    async def _catch_up(self) -> None:
+        """Take in all that has happened, since it may have settled the request at hand."""
+        async with self._draining:
+            await spool.drain(self._home, self._ledger)
+        self._lookout.read_hints()
 
     async def _keep_house(self) -> None:
-        door = NotifySocket(Services(self._home, self._ledger))
+        notify_door, approve_door = NotifySocket(self._services), ApproveSocket(self._services)
         tidy_due = 0.0
-        while self._is_owner():  # each round binds the socket afresh, as it may have been deleted
-            with closing(Listener(self._home.notify_socket)) as listener:
+        while self._is_owner():  # each round binds the sockets afresh, as one may have been deleted
+            # notify.sock comes last, so that a daemon that answers there also listens on approve.sock.
+            with (
+                closing(Listener(self._home.approve_socket)) as approvals,
+                closing(Listener(self._home.notify_socket)) as events,
+            ):
                 log.info("notifyd %s (pid %d) is listening in %s.", __version__, os.getpid(), self._home.path)
                 async with anyio.create_task_group() as serving:
-                    serving.start_soon(listener.serve, door.handle)
+                    serving.start_soon(approvals.serve, approve_door.handle)
+                    serving.start_soon(events.serve, notify_door.handle)
                     pause = FIRST_CHECK_SECS
-                    while self._is_owner() and listener.is_in_place():
+                    while self._is_owner() and events.is_in_place() and approvals.is_in_place():
                         self._home_changed = anyio.Event()
                         self._reload_config()
                         try:
-                            await spool.drain(self._home, self._ledger)
+                            await self._catch_up()
                             if anyio.current_time() >= tidy_due:
                                 self._ledger.tidy()
                                 tidy_due = anyio.current_time() + TIDY_SECS
@@ -128,7 +155,7 @@ class Daemon:
     async def _watch_home(self) -> None:
         """Only hurries `_keep_house` along, so the daemon still works where the system has no watches left."""
         home = self._home
-        names = {path.name for path in (home.spool, home.config, home.lock, home.notify_socket)}
+        names = {path.name for path in (home.spool, home.config, home.lock, home.notify_socket, home.approve_socket)}
         with suppress(OSError, RuntimeError, UnicodeError):
             async for _ in watchfiles.awatch(
                 home.path,

@@ -12,15 +12,10 @@ from hooks import shim
 from hooks.envelope import Unreadable, open_envelope, parse_json
 from hooks.report import Report
 from notifyd.daemon import intake
-from notifyd.daemon.operations import Reply, Services, perform
+from notifyd.daemon.operations import Reply, Services, refusal, respond
 from notifyd.daemon.sockets import Connection, LineTooLong
-from notifyd.errors import BadRequest, Problem
 
 log = logging.getLogger(__name__)
-
-
-def refusal(error: Exception) -> Reply:
-    return {"ok": False, "error": str(error)} | ({"bad_request": True} if isinstance(error, BadRequest) else {})
 
 
 class NotifySocket:
@@ -76,11 +71,8 @@ class NotifySocket:
     async def _command(self, connection: Connection, fields: dict[str, Any]) -> None:
         if fields["op"] == "subscribe":
             await self._subscribe(connection)
-            return
-        try:
-            await connection.reply({"ok": True, **perform(self._services, fields)})
-        except (Problem, sqlite3.Error) as error:
-            await connection.reply(refusal(error))
+        else:
+            await connection.reply(await respond(self._services, fields))
 
     def _wake_subscribers(self) -> None:
         self._changed.set()

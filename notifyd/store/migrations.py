@@ -60,6 +60,23 @@ MIGRATIONS = (
         payload TEXT NOT NULL
     );
 
+    -- Every approval and question, and what became of it.
+    CREATE TABLE requests (
+        uid TEXT PRIMARY KEY REFERENCES entries (uid) ON DELETE CASCADE,
+        id TEXT NOT NULL,               -- made by its hook; people see the start of it
+        cause TEXT NOT NULL DEFAULT '', -- why it was held
+        held INTEGER NOT NULL DEFAULT 0,
+        hook_pid INTEGER NOT NULL DEFAULT 0,
+        outcome TEXT NOT NULL DEFAULT '',
+        via TEXT NOT NULL DEFAULT '',
+        words TEXT NOT NULL DEFAULT '', -- the reason, the answers or the grants
+        settled_at INTEGER,
+        output TEXT NOT NULL DEFAULT '', -- for a hook that dials again after a crash
+        payload TEXT NOT NULL DEFAULT '' -- all of it, while it is held
+    );
+    CREATE INDEX requests_by_id ON requests (id);
+    CREATE INDEX held_requests ON requests (uid) WHERE held;
+
     -- Counting the table at each insert would cost more than the insert.
     CREATE TABLE tallies (source TEXT PRIMARY KEY, rows INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TRIGGER count_insert AFTER INSERT ON entries BEGIN

@@ -72,9 +72,7 @@ def test_an_api_error_marks_the_session_and_a_killed_agent_ends_it(sandbox, agen
 
     agent.say("Make the file", agent.shell("touch made"))
     sandbox.wait_for_markers(("approval", "!"))
-    for process in psutil.Process(int(agent.pane.value("pane_pid"))).children(recursive=True):
-        if agent.name in process.name() or agent.name in " ".join(process.cmdline()[:2]):
-            process.kill()
+    psutil.Process(sandbox.standings()[0].timeline.place.pid).kill()
     until(lambda: not any(row.open for row in sandbox.rows()))
     assert sandbox.markers() == []
 

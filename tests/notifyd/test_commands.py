@@ -14,18 +14,7 @@ def test_list_filters_and_works_with_the_daemon_down(sandbox, daemon):
     sandbox.run("notifyd", "stop")
     rows = sandbox.json("notifyd", "list")
     assert [row["agent"] for row in rows] == ["codex", "claude"]
-    assert rows[0].keys() >= {
-        "id",
-        "ts",
-        "agent",
-        "session_id",
-        "cwd",
-        "project",
-        "raw_event",
-        "summary",
-        "read",
-        "dismissed",
-    }
+    assert rows[0].keys() >= {"id", "ts", "agent", "session_id", "cwd", "project", "raw_event", "summary", "read"}
     for options in (("--agent", "codex"), ("--project", "api"), ("--search", "TOUCH"), ("--limit", "1")):
         assert sandbox.json("notifyd", "list", *options) == rows[:1]
     assert sandbox.json("notifyd", "list", "--limit", "0") == sandbox.json("inbox") == rows

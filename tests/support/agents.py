@@ -48,7 +48,7 @@ class Agent:
         screen = self.pane.screen()
         for pattern, key in self.first_run_dialogs:
             if re.search(pattern, screen):
-                self.pane.press(key)
+                self._press_until(key, lambda: self.pane.screen() != screen)
                 return False
         return re.search(self.at_prompt, screen)
 
@@ -115,7 +115,7 @@ class Codex(Agent):
     at_prompt = r"(?is)Ask Codex to.*gpt-"
     asking = r"Would you like to run the following command\?"
     yes = "y"
-    first_run_dialogs = ((r"› 2\. Trust all", "Enter"), ("Hooks need review", "2"))
+    first_run_dialogs = ((r"› 2\. Trust all", "Enter"), (r"› 1\. Review", "Down"), (r"› 3\.", "Up"))
 
     def configure(self):
         self.sandbox.env["SCRIPTED_KEY"] = "dummy"

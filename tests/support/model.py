@@ -26,20 +26,20 @@ def _new_id(prefix):
 
 def _messages_api(reply):
     usage = {"input_tokens": 1, "output_tokens": 1}
-    if isinstance(reply, Call):
-        block = {"type": "tool_use", "id": _new_id("toolu_"), "name": reply.name, "input": {}}
-        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}, "tool_use"
-    else:
-        block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}, "end_turn"
     message = {"id": _new_id("msg_"), "type": "message", "role": "assistant", "model": "scripted", "content": []}
-    return [
-        {"type": "message_start", "message": message | {"usage": usage}},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
-        {"type": "message_stop"},
-    ]
+    yield {"type": "message_start", "message": message | {"usage": usage}}
+    for index, part in enumerate(reply if isinstance(reply, list) else [reply]):
+        if isinstance(part, Call):
+            block = {"type": "tool_use", "id": _new_id("toolu_"), "name": part.name, "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(part.arguments)}
+        else:
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": part}
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    stop = "end_turn" if isinstance(reply, str) else "tool_use"
+    yield {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage}
+    yield {"type": "message_stop"}
 
 
 def _responses_api(reply):
@@ -112,7 +112,7 @@ class Model(ThreadingHTTPServer):
         return reply(request) if callable(reply) else reply
 
     def was_told(self, text):
-        return any(json.dumps(text)[1:-1] in request or text in request for request in self.requests)
+        return any(json.dumps(text, ensure_ascii=False)[1:-1] in request for request in self.requests)
 
     def close(self):
         self.shutdown()

@@ -2,11 +2,13 @@
 
 import json
 import os
+import select
 import shutil
 import subprocess
 import sys
 import tempfile
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 import psutil
@@ -14,7 +16,7 @@ import pytest
 
 from install import script
 from install.edits import Edits
-from notifyd import client
+from notifyd import client, held
 from notifyd.clock import now_ms
 from notifyd.home import Home
 from notifyd.overview import standings
@@ -24,12 +26,36 @@ from tests.support.payloads import agent_and_event, envelope, payload
 from tests.support.waiting import until
 
 COMMANDS = ("notifyd", "fleet", "inbox")
+ATTENDED = {"CLAUDE_CODE_SESSION_ATTENDED": "1", "CLAUDE_CODE_ENTRYPOINT": "cli"}
 
 
 def need(*programs):
     for program in programs:
         if not shutil.which(program):
             pytest.skip(f"needs {program}")
+
+
+class Hook:
+    def __init__(self, sandbox, process):
+        self._sandbox, self.process = sandbox, process
+
+    @cached_property
+    def id(self):
+        """Waits until it is held."""
+
+        def ours():
+            pids = {self.process.pid, *(child.pid for child in psutil.Process(self.process.pid).children(True))}
+            return [record.short_id for record in self._sandbox.waiting() if record.hook_pid in pids]
+
+        return until(ours, explain=self._sandbox.log)[0]
+
+    @cached_property
+    def decision(self):
+        """Waits until it exits. None if it printed nothing."""
+        until(lambda: select.select([self.process.stdout], [], [], 0)[0])
+        printed = json.loads(self.process.stdout.read() or "null")
+        assert self.process.wait(30) == 0
+        return printed and printed.get("hookSpecificOutput", {"decision": printed})["decision"]
 
 
 class Sandbox:
@@ -93,6 +119,21 @@ class Sandbox:
         stdin = json.dumps(payload(name, session, **changes)).encode()
         result = self.run(self.script, *agent_and_event(name), env=env, stdin=stdin)
         assert (result.stdout, result.stderr) == ("", "")
+
+    def ask(self, name="claude/PermissionRequest.Bash", session="s1", env=ATTENDED, through=(), **changes):
+        """Start the real hook on a request, and leave it running."""
+        argv = (*through, self.script, *agent_and_event(name))
+        hook = self.spawn(*argv, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        with hook.stdin:
+            hook.stdin.write(json.dumps(payload(name, session, **changes)).encode())
+        return Hook(self, hook)
+
+    def waiting(self):
+        with database.reading(self.home.database) as db:
+            return held.waiting(db)
+
+    def outcomes(self):
+        return [row["request"]["outcome"] for row in self.json("notifyd", "list") if row["request"]]
 
     def start_daemon(self, *prefix):
         self.home.create()

@@ -1,0 +1,58 @@
+"""What a human can be asked and can answer, in terms that name no agent."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+
+class Asks(StrEnum):
+    """When the agent's own terminal asks about a call whose hook is waiting."""
+
+    MEANWHILE = "meanwhile"
+    AFTERWARDS = "afterwards"
+    PERHAPS = "perhaps"  # the hook fires before the agent's rules, so for every call
+    NEVER = "never"
+
+
+class Wait(Struct, frozen=True):
+    """A hook that can wait for a decision."""
+
+    asks: Asks
+    pid: int = 0
+    managed_by: int = 0  # the process that `fleet run` became
+    hold_all: bool = False
+
+
+class Option(Struct, frozen=True):
+    label: str
+    description: str
+
+
+class Question(Struct, frozen=True):
+    text: str
+    options: tuple[Option, ...]
+    multiple: bool
+
+
+class Grant(Struct, frozen=True):
+    """Something lasting that the agent suggests along with an approval."""
+
+    words: str
+    switches_mode: bool
+    update: Any
+
+
+class Choices(Struct, frozen=True):
+    """What can be said to a request besides yes and no."""
+
+    questions: tuple[Question, ...] = ()
+    grants: tuple[Grant, ...] = ()
+    is_plan: bool = False
+
+
+class Decision(Struct, frozen=True):
+    allow: bool
+    reason: str = ""
+    answers: tuple[str, ...] = ()  # one for each question
+    grants: tuple[Grant, ...] = ()

@@ -1,0 +1,20 @@
+"""What a person types for a question, as the answer that the agent takes."""
+
+import re
+
+from hooks.decisions import Question
+from notifyd.errors import BadRequest
+
+
+def answer_to(question: Question, typed: str) -> str:
+    """A label, option numbers such as `1,3`, or else the person's own words."""
+    labels = [option.label for option in question.options]
+    if named := [label for label in labels if label.casefold() == typed.strip().casefold()]:
+        return named[0]
+    if not re.fullmatch(r"\s*\d{1,9}([\s,]+\d{1,9})*\s*", typed):
+        return typed
+    numbers = list(dict.fromkeys(map(int, re.findall(r"\d+", typed))))
+    if not all(0 < number <= len(labels) for number in numbers) or (len(numbers) > 1 and not question.multiple):
+        takes = f"{'any' if question.multiple else 'one'} of the options 1 to {len(labels)}"
+        raise BadRequest(f"{question.text!r} takes {takes}. To send {typed!r} as it is, use --text.")
+    return ", ".join(labels[number - 1] for number in numbers)

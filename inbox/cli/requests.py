@@ -1,0 +1,212 @@
+"""Commands that list held requests and decide them."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from inbox.answers import answer_to
+from notifyd import client, held
+from notifyd.alerts.alert import headline, where
+from notifyd.cli.base import format_option
+from notifyd.cli.formats import Row, as_table, report, report_one
+from notifyd.clock import SECOND, now_ms, span
+from notifyd.errors import BadRequest, Problem
+from notifyd.held import Asked, Miss
+from notifyd.home import Home
+from notifyd.overview import host_name
+from notifyd.store import database
+from notifyd.store.requests import Record
+from notifyd.text import one_line, visible
+
+COLUMNS = (
+    *("id", "session_id", "agent", "project", "cwd", "tool", "tool_input", "waiting_secs"),
+    *("host", "suggestions", "warning"),
+)
+DONE = {"approve": "Approved", "deny": "Denied", "answer": "Answered", "release": "Handed back"}
+
+
+def _row(asked: Asked) -> Row:
+    entry = asked.record.entry
+    values = (
+        *(asked.record.short_id, entry.session_id, entry.agent, entry.project, entry.cwd, asked.tool, asked.tool_input),
+        *(max(now_ms() - entry.ts, 0) // SECOND, host_name(entry.host)),
+        *([grant.words for grant in asked.choices.grants], asked.warning),
+    )
+    return dict(zip(COLUMNS, values, strict=True))
+
+
+def _whole(asked: Asked) -> str:
+    heading = one_line(f"{asked.record.short_id}  {headline(asked.record.entry)} ({asked.tool})")
+    text = "\n".join(filter(None, [*(block.text for block in asked.detail), asked.warning]))
+    return heading + "".join(f"\n    {line}" for line in visible(text).split("\n"))
+
+
+def _listing(found: list[Asked]) -> str:
+    table = as_table(
+        [
+            {
+                "id": asked.record.short_id,
+                "project": where(asked.record.entry.project, asked.record.entry.host),
+                "agent": asked.record.entry.agent,
+                "tool": asked.tool,
+                "wait": span(now_ms() - asked.record.entry.ts),
+                "input": asked.record.entry.summary,
+            }
+            for asked in found
+        ],
+        fit=False,
+    )
+    warnings = [f"{asked.record.short_id}: {asked.warning}" for asked in found if asked.warning]
+    return "\n".join([table, *warnings, "", "`fleet approve --full` shows each whole input."])
+
+
+def _at_terminal() -> bool:
+    return sys.stdin.isatty()
+
+
+class Deciding:
+    """One decision from the command line, from finding the request to saying what happened."""
+
+    def __init__(self, name: str, verb: str, output_format: str) -> None:
+        self._home, self._name, self._verb, self._format = Home.from_environment(), name, verb, output_format
+        with self._reporting_miss(), database.reading(self._home.database) as db:
+            self.asked = held.read(db, held.find(db, name))
+
+    @contextmanager
+    def _reporting_miss(self) -> Iterator[None]:
+        try:
+            yield
+        except Miss as miss:
+            if self._format != "text":
+                self._print(miss.record, matched=False)
+            raise
+
+    def _print(self, record: Record | None, matched: bool, text: str = "") -> None:
+        request_id, session_id = (record.short_id, record.entry.session_id) if record else (None, None)
+        row = {"id": request_id, "session_id": session_id, "decision": self._verb, "matched": matched}
+        report_one(self._format, row, text)
+
+    def confirm(self) -> None:
+        """A session's request may not be the one that the user last read."""
+        if self._name not in (self.asked.record.id, self.asked.record.short_id) and _at_terminal():
+            self.show()
+            click.confirm(f"{self._verb.capitalize()} this?", abort=True, err=True)
+
+    def show(self) -> None:
+        click.echo(_whole(self.asked), err=True)
+
+    def send(self, op: str, *notes: str, **fields: Any) -> None:
+        record = self.asked.record
+        reply = client.call(self._home, op, id=record.id, via="command line", **fields)
+        with self._reporting_miss():
+            if not reply["matched"]:
+                raise Miss(reply["miss"], record)
+        said = f"{DONE[self._verb]} {record.short_id} ({record.entry.agent} in {record.entry.project}): "
+        lines = map(one_line, [said + record.entry.summary, *notes])
+        self._print(record, True, "\n".join(lines))
+
+
+def _pick_grants(deciding: Deciding) -> list[int]:
+    grants = deciding.asked.choices.grants
+    offers = [f"{number}. {one_line(grant.words)}" for number, grant in enumerate(grants, 1)]
+    if not grants:
+        raise Problem("The agent suggests nothing to allow always. Approve without --always.")
+    if _at_terminal():
+        deciding.show()
+        click.echo("\n".join(offers), err=True)
+        return [click.prompt("Approve, and also", type=click.IntRange(1, len(grants)), err=True)]
+    if not (harmless := [number for number, grant in enumerate(grants, 1) if not grant.switches_mode]):
+        raise Problem(f"Nothing was approved: the agent suggests only {' '.join(offers)}. Choose that with --pick 1.")
+    return harmless
+
+
+@click.command()
+@click.argument("request", metavar="[ID]", required=False)
+@click.option(
+    "--always", is_flag=True, help="Also take one of the agent's suggestions. A script never switches the mode."
+)
+@click.option("--pick", type=click.IntRange(1), multiple=True, metavar="N", help="Take the agent's Nth suggestion.")
+@click.option("--full", is_flag=True, help="List each whole input.")
+@format_option
+def approve(request: str | None, always: bool, pick: tuple[int, ...], full: bool, output_format: str) -> None:
+    """Approve a held request or plan. With no ID, list what is held, longest wait first.
+
+    ID is a request's id, or that of a session with one request.
+
+    Example: fleet approve 3f9c01ab --always
+    """
+    if request is None:
+        if always or pick:
+            raise BadRequest("--always and --pick need an ID. `fleet approve` lists them.")
+        with database.reading(Home.from_environment().database) as db:
+            found = [held.read(db, record) for record in held.waiting(db)]
+        text = "Nothing is held." if not found else "\n\n".join(map(_whole, found)) if full else _listing(found)
+        report(output_format, [_row(asked) for asked in found], COLUMNS, text)
+        return
+    deciding = Deciding(request, "approve", output_format)
+    if deciding.asked.choices.questions:
+        raise Problem(f"That is a question. Use `fleet answer {deciding.asked.record.short_id}`.")
+    if always and not pick:
+        grants = _pick_grants(deciding)
+    else:
+        grants = list(pick)
+        deciding.confirm()
+    notes = [grant.words for number, grant in enumerate(deciding.asked.choices.grants, 1) if number in grants]
+    deciding.send("decide", *notes, decision="approve", grants=grants)
+
+
+@click.command()
+@click.argument("request", metavar="ID")
+@click.option("--reason", default="", help="What the agent is told.")
+@format_option
+def deny(request: str, reason: str, output_format: str) -> None:
+    """Deny a held request, or send a plan back.
+
+    Example: fleet deny 3f9c01ab --reason "use make deploy"
+    """
+    deciding = Deciding(request, "deny", output_format)
+    deciding.confirm()
+    deciding.send("decide", decision="deny", reason=reason)
+
+
+@click.command()
+@click.argument("request", metavar="ID")
+@click.argument("answers", metavar="[ANSWER]...", nargs=-1)
+@click.option("--text", "verbatim", is_flag=True, help="Send each answer as it is, even if it is a number.")
+@format_option
+def answer(request: str, answers: tuple[str, ...], verbatim: bool, output_format: str) -> None:
+    """Answer a held question, or send a plan back with a comment.
+
+    Give one ANSWER for each question: an option's number or label, several numbers such as 1,3, or your own words.
+    With none, it asks you.
+
+    Example: fleet answer 3f9c01ab 2 1,3
+    """
+    deciding = Deciding(request, "answer", output_format)
+    questions, is_plan = deciding.asked.choices.questions, deciding.asked.choices.is_plan
+    if not (questions or is_plan):
+        raise Problem("That request asks no question. Use `fleet approve` or `fleet deny`.")
+    asks = [one_line(question.text) for question in questions] or ["Send it back with the comment"]
+    if answers or not _at_terminal():
+        deciding.confirm()
+    else:
+        deciding.show()
+        answers = tuple(click.prompt(ask, err=True) for ask in asks)
+    if len(answers) != len(asks):
+        raise BadRequest(f"Give {len(asks)} answer(s), each in quotes if it has spaces: {' '.join(asks)}")
+    if is_plan:
+        deciding.send("decide", f"Sent back: {answers[0]}", decision="deny", reason=answers[0])
+    else:
+        given = list(answers if verbatim else map(answer_to, questions, answers))
+        deciding.send("decide", *given, decision="approve", answers=given)
+
+
+@click.command()
+@click.argument("request", metavar="ID")
+@format_option
+def release(request: str, output_format: str) -> None:
+    """Stop holding a request, and hand it back to its terminal."""
+    Deciding(request, "release", output_format).send("release")

@@ -1,0 +1,94 @@
+"""Deciding one held request. Each dialog is tied to the request that it was opened for, whatever the lists do."""
+
+from collections.abc import Callable
+from typing import Any
+
+from hooks.decisions import Option, Question
+from inbox.tui import detail
+from inbox.tui.dialogs import Prompt, Reader
+from inbox.tui.host import Host
+from inbox.tui.picker import Picker
+from inbox.tui.widgets import cell
+from notifyd import client
+from notifyd.alerts.alert import headline
+from notifyd.errors import Problem
+from notifyd.held import Asked
+
+
+class Deciding:
+    def __init__(self, host: Host, asked: Asked) -> None:
+        self._host, self.asked = host, asked
+        self.title = cell(f"{headline(asked.record.entry)} · {asked.record.short_id}", 70).rstrip()
+        self.lines = detail.held_lines(asked)
+
+    def _send(self, op: str, done: str, **fields: Any) -> None:
+        entry = self.asked.record.entry
+        reply = client.call(self._host.home, op, id=self.asked.record.id, via="TUI", **fields)
+        if not reply["matched"]:
+            raise Problem(reply["miss"])
+        self._host.say(cell(f"{done} in {entry.project}: {entry.summary}", 78).rstrip(), "green")
+
+    def approve(self, is_all_shown: bool) -> None:
+        if self.asked.choices.questions:
+            self._ask(())
+        elif is_all_shown:
+            self._send("decide", "Approved", decision="approve")
+        else:
+            self._host.open(Review(self))
+
+    def deny(self) -> None:
+        label, verb = ("Comment:", "send back") if self.asked.choices.is_plan else ("Reason (optional):", "deny")
+        self._host.open(Prompt(label, verb, lambda text: self._send("decide", "Denied", decision="deny", reason=text)))
+
+    def always(self, is_all_shown: bool) -> None:
+        if not self.asked.choices.grants:
+            raise Problem("The agent suggests nothing to allow always.")
+        if not is_all_shown:
+            self._host.open(Review(self))
+            return
+
+        def grant(picked: list[int]) -> None:
+            self._send("decide", "Approved", decision="approve", grants=[index + 1 for index in picked])
+
+        options = tuple(Option(each.words, "") for each in self.asked.choices.grants)
+        self._host.open(Picker(self.title, Question("Approve, and also:", options, False), grant, None))
+
+    def release(self) -> None:
+        self._send("release", "Handed back")
+
+    def _ask(self, answers: tuple[str, ...]) -> None:
+        questions = self.asked.choices.questions
+        if len(answers) == len(questions):
+            self._send("decide", "Answered", decision="approve", answers=answers)
+            return
+        question = questions[len(answers)]
+
+        def picked(indexes: list[int]) -> None:
+            self._ask((*answers, ", ".join(question.options[index].label for index in indexes)))
+
+        def typed(text: str) -> None:
+            self._ask((*answers, text) if text.strip() else answers)
+
+        title = f"Question {len(answers) + 1} of {len(questions)}" if len(questions) > 1 else self.title
+        self._host.open(Picker(title, question, picked, lambda: self._host.open(Prompt("Answer:", "next", typed))))
+
+
+class Review(Reader):
+    """The whole input on the whole screen, with the keys that decide it."""
+
+    def __init__(self, deciding: Deciding) -> None:
+        super().__init__(deciding.title, deciding.lines)
+        choices = deciding.asked.choices
+        verbs = [("y", "answer" if choices.questions else "approve"), ("n", "send back" if choices.is_plan else "deny")]
+        self.hints = [*verbs, *([("A", "always")] * bool(choices.grants)), *self.hints]
+        self._actions: dict[str, Callable[[], None]] = {
+            "y": lambda: deciding.approve(True),
+            "n": deciding.deny,
+            "A": lambda: deciding.always(True),
+        }
+
+    def press(self, key: str) -> bool:
+        if key not in self._actions:
+            return super().press(key)
+        self._actions[key]()
+        return False

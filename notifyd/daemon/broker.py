@@ -1,0 +1,159 @@
+"""Held requests: keeping each one's hook waiting until there is something to tell it."""
+
+import logging
+import sqlite3
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+
+import anyio
+
+from hooks.decisions import Decision
+from hooks.registry import adapter_for
+from notifyd import held
+from notifyd.clock import DAY, SECOND, now_ms
+from notifyd.daemon.ledger import Changes, Ledger
+from notifyd.daemon.sockets import Connection
+from notifyd.errors import BadRequest
+from notifyd.home import Home
+from notifyd.store import requests
+from notifyd.store.requests import Cause, Outcome, Record
+
+log = logging.getLogger(__name__)
+
+SWEEP_SECS = 0.5
+REDIAL_GRACE_SECS = 3  # hooks dial every 500 ms
+
+
+class Broker:
+    def __init__(self, home: Home, ledger: Ledger, catch_up: Callable[[], Awaitable[None]]) -> None:
+        self._home, self._ledger, self._db = home, ledger, ledger.db
+        self.catch_up = catch_up
+        self._attending: Counter[str] = Counter()
+        self._wakers: dict[str, anyio.Event] = {}
+        self._news = anyio.Event()
+        ledger.away = home.away.exists()
+        ledger.listeners.append(self._on_commit)
+
+    def _on_commit(self, changes: Changes) -> None:
+        for uid in changes.holds:
+            if waker := self._wakers.pop(uid, None):
+                waker.set()
+            self._news.set()
+
+    async def attend(self, record: Record, connection: Connection) -> Record | None:
+        """Stay with a hook until its request is no longer held, and return that. None if the hook left first."""
+        uid = record.entry.uid
+
+        async def until_settled() -> None:
+            while (current := requests.by_uid(self._db, uid)) and current.held:
+                await self._wakers.setdefault(uid, anyio.Event()).wait()
+            tasks.cancel_scope.cancel()
+
+        self._attending[uid] += 1
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(until_settled)
+                await connection.closed()
+                tasks.cancel_scope.cancel()
+        finally:
+            self._attending -= Counter([uid])
+        if (settled := requests.by_uid(self._db, uid)) and settled.held:
+            if not self._attending[uid]:
+                self._ledger.end_hold(settled, Outcome.GONE)
+            return None
+        return settled
+
+    async def sweep(self) -> None:
+        """Ends the holds that have lasted too long, and those whose hook never came back."""
+        unattended_since: dict[str, float] = {}
+        while True:
+            self._news, now = anyio.Event(), anyio.current_time()
+            try:
+                records = requests.held(self._db)
+                unattended_since = {
+                    uid: unattended_since.get(uid, now) for r in records if not self._attending[uid := r.entry.uid]
+                }
+                for record in records:
+                    self._end_if_due(record, now - unattended_since.get(record.entry.uid, now))
+                next_due = min((self._deadline(record) - now_ms() for record in records), default=DAY) / SECOND
+            except sqlite3.Error as error:
+                log.error("Cannot write to the database: %s", error)
+                next_due = 0
+            await anyio.sleep(SWEEP_SECS)
+            with anyio.move_on_after(0 if unattended_since else min(next_due - SWEEP_SECS, 60)):
+                await self._news.wait()
+
+    def _deadline(self, record: Record) -> int:
+        managed = int(self._ledger.config.approvals.managed_timeout_secs * SECOND)
+        return record.entry.ts + (managed if record.cause is Cause.MANAGED else DAY)
+
+    def _end_if_due(self, record: Record, unattended_secs: float) -> None:
+        if unattended_secs and (
+            not held.is_waiting(record) or (not record.hook_pid and unattended_secs > REDIAL_GRACE_SECS)
+        ):
+            self._ledger.end_hold(record, Outcome.GONE)
+        elif now_ms() < self._deadline(record):
+            return
+        elif record.cause is Cause.MANAGED:
+            self._deliver(held.read(self._db, record), Decision(False, "Nobody approved this in time."), "timeout")
+        else:
+            self._ledger.end_hold(record, Outcome.EXPIRED)
+
+    async def _reachable(self, name: str) -> Record:
+        """Nothing may be awaited between this and the decision: that is what gives a race one winner."""
+        give_up = anyio.current_time() + REDIAL_GRACE_SECS
+        await self.catch_up()
+        record = held.find(self._db, name)
+        while not self._attending[record.entry.uid]:
+            if anyio.current_time() > give_up:
+                raise held.Miss(f"The hook of request {record.short_id} does not answer. Try again.", record)
+            await anyio.sleep(0.02)
+            record = held.find(self._db, record.id)
+        return record
+
+    async def decide(
+        self,
+        name: str,
+        allow: bool,
+        via: str,
+        reason: str = "",
+        answers: Sequence[str] = (),
+        grants: Sequence[int] = (),
+    ) -> Record:
+        """`grants` count from 1 among those that the agent suggested."""
+        asked = held.read(self._db, await self._reachable(name))
+        questions, offered = asked.choices.questions, asked.choices.grants
+        if allow and (len(answers) != len(questions) or not all(map(str.strip, answers))):
+            wanted = f"It takes {len(questions)} answer(s): use `fleet answer {asked.record.short_id}`."
+            raise BadRequest(wanted if questions else "It asks no question: approve or deny it.")
+        if not all(allow and 0 < number <= len(offered) for number in grants):
+            raise BadRequest(f"The agent made {len(offered)} suggestion(s), and they go with an approval only.")
+        picked = tuple(offered[number - 1] for number in dict.fromkeys(grants))
+        self._deliver(asked, Decision(allow, reason, tuple(answers) if allow else (), picked), via)
+        return asked.record
+
+    def _deliver(self, asked: held.Asked, decision: Decision, via: str) -> None:
+        outcome = Outcome.ANSWERED if decision.answers else Outcome.APPROVED if decision.allow else Outcome.DENIED
+        words = "; ".join([*decision.answers, *(grant.words for grant in decision.grants)]) or decision.reason
+        output = adapter_for(asked.record.entry.agent).output(decision, asked.payload)
+        self._ledger.end_hold(asked.record, outcome, via, words, output)
+
+    async def release(self, name: str, via: str) -> Record:
+        await self.catch_up()
+        record = held.find(self._db, name)
+        self._ledger.end_hold(record, Outcome.RELEASED, via)
+        return record
+
+    def set_away(self, away: bool) -> list[Record]:
+        """Returns what it released. The state is a file because hooks need it when there is no daemon."""
+        released = [] if away else [record for record in requests.held(self._db) if record.cause is Cause.AWAY]
+        if away:
+            self._home.away.touch()
+        else:
+            self._home.away.unlink(missing_ok=True)
+        self._ledger.away = away
+        with self._ledger.transaction():
+            for record in released:
+                self._ledger.end_hold(record, Outcome.RELEASED, "away switch")
+        self._ledger.announce()
+        return released

@@ -1,0 +1,106 @@
+"""Held requests as a human meets them: listed, looked up by name, read whole, or missed."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from hooks.decisions import Choices
+from hooks.events import Block
+from hooks.payload import Payload
+from hooks.registry import adapter_for
+from notifyd import processes
+from notifyd.errors import Problem
+from notifyd.store import requests
+from notifyd.store.database import Database
+from notifyd.store.requests import DECISIONS, Outcome, Record
+
+MAX_CANDIDATES = 20
+MIN_SESSION_START = 8
+EVERY_CALL_WARNING = "An approval here overrides the agent's own deny rules."
+
+
+class Miss(Problem):
+    """There is nothing to decide."""
+
+    def __init__(self, message: str, record: Record | None = None) -> None:
+        super().__init__(message)
+        self.record = record
+
+
+class Asked(Struct, frozen=True):
+    """All of a held request."""
+
+    record: Record
+    payload: Payload
+    tool: str
+    tool_input: object
+    detail: tuple[Block, ...]
+    choices: Choices
+    warning: str | None
+
+
+def is_waiting(record: Record) -> bool:
+    return record.held and (not record.hook_pid or bool(processes.find_agent(record.hook_pid, record.entry.ts)))
+
+
+def waiting(db: Database) -> list[Record]:
+    """Longest wait first."""
+    return list(filter(is_waiting, requests.held(db)))
+
+
+def read(db: Database, record: Record) -> Asked:
+    adapter, payload = adapter_for(record.entry.agent), requests.payload(db, record)
+    event = adapter.read(record.entry.raw_event, "", payload)
+    assert event
+    warning = EVERY_CALL_WARNING if adapter.hooks_every_call else None
+    return Asked(record, payload, event.tool, event.tool_input, event.detail, adapter.choices(payload), warning)
+
+
+def find(db: Database, name: str) -> Record:
+    """The waiting request with this id or start of one, or the only one of this session."""
+    # Settled requests count too, so that the start of an old id never comes to mean a new request.
+    by_id = requests.starting_with(db, name, MAX_CANDIDATES) if name else []
+    found = [record for record in by_id if name in (record.id, record.short_id)]
+    found = found or [record for record in waiting(db) if _is_of_session(record, name)] or by_id
+    if len(found) > 1:
+        raise Miss(f"{name!r} fits several requests: {_list(found)}. Give one id.")
+    if not (record := found[0] if found else requests.latest_of_session(db, name) if name else None):
+        raise Miss(f"The request {name!r} is unknown. `fleet approve` lists those that are held.")
+    if not is_waiting(record):
+        raise missed(record)
+    return record
+
+
+def _is_of_session(record: Record, name: str) -> bool:
+    session_id = record.entry.session_id
+    return session_id.startswith(name) if len(name) >= MIN_SESSION_START else bool(name) and session_id == name
+
+
+def _list(records: Iterable[Record]) -> str:
+    return "; ".join(f"{each.short_id} ({each.entry.project}: {each.entry.summary[:60]})" for each in records)
+
+
+def fate(record: Record) -> str:
+    """What became of a request that no longer waits."""
+    if record.outcome in DECISIONS:
+        how = "because nobody answered in time" if record.via == "timeout" else f"from the {record.via}"
+        return f"{record.outcome} {how}" + (f": {record.words}" if record.words and record.via != "timeout" else "")
+    return {
+        Outcome.TERMINAL: "answered in the terminal" + (f": {record.words}" if record.words else ""),
+        Outcome.ENDED: "left open when its session ended",
+        Outcome.RELEASED: "handed back to the terminal",
+        Outcome.EXPIRED: "held for a day and expired",
+    }.get(record.outcome, "given up by its hook, which is gone")
+
+
+def missed(record: Record) -> Miss:
+    if record.cause or record.outcome:
+        expired = " It has expired." if record.via == "timeout" else ""
+        return Miss(f"Request {record.short_id} was {fate(record)}.{expired} Nothing was decided now.", record)
+    adapter = adapter_for(record.entry.agent)
+    if adapter.hooks_every_call:
+        advice = f" To hold approvals next time, start it with `fleet run --hold-all -- {adapter.name}`."
+    else:
+        advice = f" To hold approvals next time, use `fleet away on` or `fleet run -- {adapter.name}`."
+    lead = f"Request {record.short_id} is not held: answer it in its terminal (`fleet jump`)."
+    return Miss(lead + (advice if adapter.deciding_event else ""), record)

@@ -1,0 +1,121 @@
+"""Approvals and questions: which are held, and what became of each."""
+
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from hooks.payload import Payload, as_object
+from notifyd.store import entries
+from notifyd.store.database import Database
+from notifyd.store.entries import Entry
+
+SHORT_ID = 8
+
+
+class Cause(StrEnum):
+    """Why a request is held."""
+
+    NONE = ""
+    DEFAULT = "default"
+    AWAY = "away"
+    MANAGED = "managed"
+
+
+class Outcome(StrEnum):
+    OPEN = ""
+    APPROVED = "approved"
+    DENIED = "denied"
+    ANSWERED = "answered"
+    TERMINAL = "terminal"
+    ENDED = "ended"
+    # After these three the terminal may still answer.
+    RELEASED = "released"
+    EXPIRED = "expired"
+    GONE = "gone"
+
+
+DECISIONS = (Outcome.APPROVED, Outcome.DENIED, Outcome.ANSWERED)
+
+
+class Record(Struct, frozen=True):
+    entry: Entry
+    id: str
+    cause: Cause
+    held: bool
+    hook_pid: int
+    outcome: Outcome
+    via: str
+    words: str
+    settled_at: int | None
+
+    @property
+    def short_id(self) -> str:
+        return self.id[:SHORT_ID]
+
+
+def _select(db: Database, where: str, *values: Any, limit: int = -1) -> list[Record]:
+    rows = db.execute(
+        "SELECT uid, id, cause, held, hook_pid, outcome, via, words, settled_at "
+        f"FROM requests WHERE {where} LIMIT {limit}",
+        values,
+    ).fetchall()
+    found = [
+        Record(entry, request_id, Cause(cause), bool(held), pid, Outcome(outcome), *rest)
+        for uid, request_id, cause, held, pid, outcome, *rest in rows
+        if (entry := entries.by_uid(db, uid))
+    ]
+    return sorted(found, key=lambda record: (record.entry.ts, record.entry.id))
+
+
+def held(db: Database) -> list[Record]:
+    """Longest wait first."""
+    return _select(db, "held")
+
+
+def by_uid(db: Database, uid: str) -> Record | None:
+    return next(iter(_select(db, "uid = ?", uid)), None)
+
+
+def by_id(db: Database, request_id: str) -> Record | None:
+    return next(iter(_select(db, "id = ?", request_id)), None)
+
+
+def starting_with(db: Database, start: str, limit: int) -> list[Record]:
+    return _select(db, "id >= ? AND id < ? ORDER BY held DESC", start, start + "\U0010ffff", limit=limit)
+
+
+def latest_of_session(db: Database, session_id: str) -> Record | None:
+    latest = (
+        "SELECT uid FROM entries JOIN requests USING (uid) WHERE session_id = ? ORDER BY open DESC, ts DESC LIMIT 1"
+    )
+    return next(iter(_select(db, f"uid = ({latest})", session_id)), None)
+
+
+def payload(db: Database, record: Record) -> Payload:
+    (stored,) = db.execute("SELECT payload FROM requests WHERE uid = ?", (record.entry.uid,)).fetchone()
+    return as_object(msgspec.json.decode(stored or "{}"))
+
+
+def output(db: Database, record: Record) -> str:
+    return str(db.execute("SELECT output FROM requests WHERE uid = ?", (record.entry.uid,)).fetchone()[0])
+
+
+def add(db: Database, uid: str) -> None:
+    db.execute("INSERT INTO requests (uid, id) VALUES (?, ?)", (uid, uid))
+
+
+def hold(db: Database, uid: str, request_id: str, cause: Cause, hook_pid: int, whole_payload: Any) -> None:
+    db.execute(
+        "UPDATE requests SET id = ?, cause = ?, held = 1, hook_pid = ?, payload = ? WHERE uid = ?",
+        (request_id, cause, hook_pid, msgspec.json.encode(whole_payload).decode(), uid),
+    )
+
+
+def settle(db: Database, uid: str, outcome: Outcome, via: str, at: int, words: str = "", output: str = "") -> None:
+    db.execute(
+        "UPDATE requests SET held = 0, payload = '', outcome = ?, via = ?, words = ?, settled_at = ?, output = ? "
+        "WHERE uid = ?",
+        (outcome, via, words, at, output, uid),
+    )

@@ -1,0 +1,164 @@
+"""Deciding from the command line and from the screens."""
+
+import re
+
+import pytest
+
+from inbox.tui import aim
+from tests.support.payloads import bash, payload
+from tests.support.waiting import until
+
+QUESTIONS, PLAN = "claude/PermissionRequest.AskUserQuestion.multi", "claude/PermissionRequest.ExitPlanMode"
+SUGGESTIONS = payload("claude/PermissionRequest.Bash")["permission_suggestions"]
+
+
+def answers_of(hook):
+    return list(hook.decision["updatedInput"]["answers"].values())
+
+
+@pytest.mark.parametrize(
+    ("typed", "given"),
+    [
+        (("2", "1,3"), ["SQLite", "Auth, Cache"]),
+        (("postgres", "None, thanks"), ["Postgres", "None, thanks"]),
+        (("--text", "7", "1"), ["7", "1"]),
+    ],
+)
+def test_answers(sandbox, daemon, typed, given):
+    asked = payload(QUESTIONS)
+    sandbox.hook("claude/PreToolUse", tool_name=asked["tool_name"], tool_input=asked["tool_input"])
+    hook = sandbox.ask(QUESTIONS)
+    assert "fleet answer" in sandbox.run("fleet", "approve", hook.id, code=1).stderr
+    for wrong in (("1",), ("7", "1"), ("1,2", "1"), ("", "1")):
+        sandbox.run("fleet", "answer", hook.id, *wrong, code=2)
+    sandbox.run("fleet", "answer", hook.id, *typed)
+    assert answers_of(hook) == given
+    assert len(sandbox.rows()) == 1
+
+
+def test_a_plan_is_approved_or_sent_back(sandbox, daemon):
+    approved, sent_back = sandbox.ask(PLAN, "a"), sandbox.ask(PLAN, "b")
+    assert "--pick 1" in sandbox.run("fleet", "approve", approved.id, "--always", code=1).stderr
+    sandbox.run("fleet", "approve", approved.id)
+    sandbox.run("fleet", "answer", sent_back.id, "Test it first")
+    assert approved.decision == {"behavior": "allow", "updatedInput": payload(PLAN)["tool_input"]}
+    assert sent_back.decision == {"behavior": "deny", "message": "Test it first"}
+
+
+@pytest.mark.parametrize(("options", "taken"), [(("--always",), 0), (("--pick", "2"), 1)])
+def test_always_switches_the_mode_only_when_that_is_picked(sandbox, daemon, options, taken):
+    hook = sandbox.ask()
+    said = sandbox.run("fleet", "approve", hook.id, *options).stdout
+    assert hook.decision["updatedPermissions"] == [SUGGESTIONS[taken]]
+    assert ("Allow access to /home/dev/shop, for this session", "Switch the permission mode")[taken] in said
+
+
+def test_on_a_terminal_a_session_id_shows_the_request_and_decides_only_that_one(sandbox, daemon, tmux):
+    first = sandbox.ask()
+    assert first.id
+    pane = tmux.open("fleet", "approve", "s1")
+    pane.see(r"(?s)touch deployed.txt.*Approve this\?")
+    sandbox.hook("claude/PostToolUse")
+    second = sandbox.ask(**bash("rm -r work"))
+    assert second.id
+    pane.press("y", "Enter")
+    pane.see(r"(?s)answered in the terminal.*\[exit 1\]")
+    assert second.process.poll() is None
+
+
+def test_y_and_n_work_on_every_screen(sandbox, daemon, tmux):
+    for keys in ((), ("f",), ("b",)):
+        hook = sandbox.ask(session=f"s{keys}")
+        assert hook.id
+        pane = tmux.open("fleet")
+        pane.see("y approve")
+        pane.press(*keys, "v", "v")
+        pane.see(rf"(?s){ {'f': 'HELD', 'b': 'all agents'}.get(''.join(keys), '') }.*{hook.id}.*y approve")
+        if keys == ("b",):
+            pane.press("n")
+            pane.type("not now")
+            pane.press("Enter")
+            assert hook.decision == {"behavior": "deny", "message": "not now"}
+            pane.see("denied from the TUI: not now")
+        else:
+            pane.press("y")
+            assert hook.decision == {"behavior": "allow"}
+
+
+def test_a_double_press_decides_one_request(sandbox, daemon, tmux):
+    first, second = (hook for name in ("first", "second") if (hook := sandbox.ask(**bash(name))).id)
+    pane = tmux.open("fleet")
+    pane.see(r"\$ first")
+    pane.type("yy")
+    assert first.decision == {"behavior": "allow"}
+    pane.see("has just changed")
+    assert [record.short_id for record in sandbox.waiting()] == [second.id]
+    until(lambda: pane.press("y") or second.process.poll() is not None)
+    assert second.decision == {"behavior": "allow"}
+
+
+def test_the_aim_is_unsteady_after_any_change_but_the_users_own_move(monkeypatch):
+    now, steadiness = 100, []
+    monkeypatch.setattr(aim.time, "monotonic", lambda: now)
+    pointer = aim.Aim()
+    steps = [("a", "ab", True), ("b", "ab", True), ("b", "cab", False), ("a", "dcab", True), ("c", "dcb", False)]
+    for target, order, navigated in steps:
+        now += 1
+        pointer.update(target, order, navigated)
+        steadiness.append(pointer.is_steady)
+    assert steadiness == [True, True, True, False, False]
+
+
+def test_an_input_that_does_not_fit_is_opened_before_it_can_be_approved(sandbox, daemon, tmux):
+    hook = sandbox.ask(**bash("\n".join(f"echo {number}" for number in range(20_000)) + "\nrm -r work"))
+    assert hook.id
+    pane = tmux.open("fleet")
+    pane.see("↓ more")
+    pane.press("y", "G")
+    pane.see("rm -r work")
+    assert hook.process.poll() is None
+    pane.press("y")
+    assert hook.decision == {"behavior": "allow"}
+
+
+def test_the_picker_takes_options_ticks_and_own_words(sandbox, daemon, tmux):
+    hook = sandbox.ask(QUESTIONS)
+    assert hook.id
+    pane = tmux.open("fleet")
+    pane.see("y answer")
+    pane.press("y", "3", "Enter")
+    pane.type("DuckDB")
+    pane.press("Enter", "Space", "j", "j", "Space")
+    pane.see(r"\[x\] Cache")
+    pane.press("Enter")
+    assert answers_of(hook) == ["DuckDB", "Auth, Cache"]
+
+
+def test_the_fleet_panel_and_the_daemons_overlay(sandbox, daemon, tmux):
+    sandbox.hook("claude/SessionStart.startup", "new")
+    hooks = [hook for name in ("one", "two") if (hook := sandbox.ask(**bash(name))).id]
+    pane = tmux.open("fleet")
+    pane.see("APRV")
+    pane.press("d")
+    pane.see(rf"broker +running +{daemon.pid} .*2 pending requests")
+    pane.press("R")
+    pane.see("Restarted")
+    pane.press("q", "f", "j")
+    pane.see(rf"(?s){hooks[0].id} \[!\] APRV.*▸{hooks[1].id} \[!\] APRV.*STRT")
+    assert re.search(r"\x1b\[48;5;220m APRV", pane.screen("-e"))
+    pane.press("A", "Enter")
+    assert hooks[1].decision["updatedPermissions"] == SUGGESTIONS[:1]
+
+
+@pytest.mark.parametrize("text", ["!rm -r work", " /clear", "exit", "#remember"])
+def test_a_reply_that_the_agent_would_run_is_refused(sandbox, daemon, text):
+    sandbox.hook("claude/Stop")
+    assert "one of its commands" in sandbox.run("fleet", "reply", "s1", text, code=1).stderr
+
+
+def test_a_reply_never_lands_in_a_shell(sandbox, daemon, tmux):
+    shell = tmux.open("sh")
+    sandbox.hook("claude/Stop", env=shell.env | {"CLAUDE_PID": shell.value("pane_pid")})
+    assert "does not show the agent's prompt" in sandbox.run("fleet", "reply", "s1", "touch oops", code=1).stderr
+    sandbox.run("fleet", "reply", "s1", "a\x1b[201~b", code=2)
+    assert "oops" not in shell.screen()
