@@ -206,6 +206,10 @@ class StatusFile(Hints):
         self._session_id = session_id
         self._was_waiting = False
 
+    @property
+    def is_asking(self) -> bool:
+        return self._was_waiting and os.path.exists(self.path)
+
     def read(self, changed_at: int) -> Iterator[Event]:
         status = as_object(parse_json(read_end(self.path)[0]))
         if status.get("sessionId", self._session_id) != self._session_id:

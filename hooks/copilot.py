@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -16,6 +17,8 @@ from hooks.payload import Payload, as_object, error_message, fingerprint, text
 
 QUESTION_TOOL = "ask_user"
 NEEDS_NO_HUMAN = ("shell_completed", "shell_detached_completed", "agent_completed", "agent_idle")
+# A reply that lies before a prompt, or before an earlier stop, is that of an earlier turn.
+TURN_RECORD = re.compile(rb'^{"type":"(assistant.message|user.message|hook.start".*"hookType":"agentStop)"')
 HEADLESS_FLAGS = ("-p", "--prompt")
 
 
@@ -112,9 +115,15 @@ class Copilot(Adapter):
             data = read_end(path)[0]
         except (OSError, ValueError):
             return None if os.path.isdir(os.path.dirname(path)) else ""
-        lines = [line for line in data.splitlines() if b'"assistant.' in line[:40] or b'"user.message"' in line[:40]]
+        lines = [line for line in data.splitlines() if TURN_RECORD.search(line, 0, 200)]
         for record in records(b"\n".join(reversed(lines))):
-            if record.get("agentId") or record_time(record, 0) > ts or record.get("type") == "assistant.turn_end":
+            stop = as_object(as_object(record.get("data")).get("input"))
+            if (
+                record.get("agentId")
+                or record_time(record, 0) > ts
+                or stop.get("timestamp") == ts
+                or _is_subagent(stop)
+            ):
                 continue
             message = as_object(record.get("data"))
             is_final = record.get("type") == "assistant.message" and not message.get("toolRequests")
@@ -166,6 +175,10 @@ class EventLog(Transcript):
     def __init__(self, path: str) -> None:
         super().__init__(path)
         self._prompts: set[str] = set()
+
+    @property
+    def is_asking(self) -> bool:
+        return bool(self._prompts)
 
     def interpret(self, record: Payload, ts: int) -> Iterator[Event]:
         call = text(record.get("data"), "requestId", "toolCallId")

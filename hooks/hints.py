@@ -43,6 +43,11 @@ class Hints:
         self.path = path
         self._version: tuple[int, int, int] | None = None
 
+    @property
+    def is_asking(self) -> bool:
+        """Whether the file confirms that the terminal shows a prompt."""
+        return False
+
     def poll(self) -> list[Event]:
         """The events that the file has gained."""
         try:

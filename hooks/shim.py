@@ -9,7 +9,7 @@ import _socket
 import posix
 import sys
 import time
-from _json import encode_basestring_ascii as quote
+from _json import encode_basestring_ascii
 
 NOTIFY_SOCKET = "notify.sock"
 APPROVE_SOCKET = "approve.sock"
@@ -40,6 +40,9 @@ DAEMON_ENV = (
     b"HOME", b"USER", b"LOGNAME", b"PATH", b"LANG", b"LC_ALL", b"LC_CTYPE", b"TZ", b"TMPDIR", b"TMUX_TMPDIR",
     b"DISPLAY", b"WAYLAND_DISPLAY", b"XAUTHORITY", b"DBUS_SESSION_BUS_ADDRESS", b"XDG_RUNTIME_DIR", b"XDG_DATA_DIRS",
 )  # fmt: skip
+
+
+quote = encode_basestring_ascii
 
 
 class Deadline:

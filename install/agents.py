@@ -11,10 +11,14 @@ from install.claude import ClaudeWiring
 from install.codex import CodexWiring
 from install.copilot import CopilotWiring
 from install.edits import Edits, NotInstalled, WiringError
+from install.gemini import GeminiWiring
 from install.json_document import JsonDocument
+from install.mcp import McpEntry
 from install.wiring import Wiring
 
-WIRINGS: dict[str, type[Wiring]] = {each.adapter.name: each for each in (ClaudeWiring, CodexWiring, CopilotWiring)}
+WIRINGS: dict[str, type[Wiring]] = {
+    each.adapter.name: each for each in (ClaudeWiring, CodexWiring, CopilotWiring, GeminiWiring)
+}
 
 
 @dataclass
@@ -47,7 +51,9 @@ class Users:
         edits.write(self._path, json.dumps({"folders": sorted(self.folders)}, indent=2) + "\n")
 
 
-def install(home: Path, agents: Collection[str], optional: Collection[str], dry_run: bool) -> list[Outcome]:
+def install(
+    home: Path, agents: Collection[str], optional: Collection[str], dry_run: bool, mcp: bool = False
+) -> list[Outcome]:
     """An `optional` agent is skipped, not failed, if wiring it needs a CLI that is absent."""
     shared, users, outcomes = Edits(dry_run), Users(home), []
     script.write_script(home, shared)
@@ -55,6 +61,8 @@ def install(home: Path, agents: Collection[str], optional: Collection[str], dry_
         edits = Edits(dry_run)
         try:
             wiring.install(edits)
+            if mcp:
+                wiring.mcp_entry().add(edits)
             outcomes.append(Outcome(wiring.name, "wired", wiring.obstacle(), [*shared.made, *edits.made]))
         except (WiringError, OSError) as error:
             absent = isinstance(error, NotInstalled) and wiring.name in optional
@@ -66,17 +74,18 @@ def install(home: Path, agents: Collection[str], optional: Collection[str], dry_
     return outcomes
 
 
-def uninstall(home: Path, agents: Collection[str], dry_run: bool) -> list[Outcome]:
+def uninstall(home: Path, agents: Collection[str], dry_run: bool, only_mcp: bool = False) -> list[Outcome]:
     users, outcomes = Users(home), []
     for wiring in (WIRINGS[agent](home) for agent in agents):
         edits = Edits(dry_run)
         try:
-            note = wiring.uninstall(edits)
+            wiring.mcp_entry().remove(edits)
+            note = None if only_mcp else wiring.uninstall(edits)
             if edits.made:
                 outcomes.append(Outcome(wiring.name, "unwired", note, edits.made))
             else:
                 outcomes.append(Outcome(wiring.name, "skipped", "It was not wired."))
-            users.folders.discard(str(wiring.folder))
+            users.folders -= set() if only_mcp else {str(wiring.folder)}
         except (WiringError, OSError) as error:
             outcomes.append(Outcome(wiring.name, "failed", str(error), edits.made))
     if users.folders:
@@ -84,3 +93,17 @@ def uninstall(home: Path, agents: Collection[str], dry_run: bool) -> list[Outcom
     else:  # which also silences sessions that are still running
         script.remove_script(home, Edits(dry_run))
     return outcomes
+
+
+def cursor_folder() -> Path:
+    return Path.home() / ".cursor"
+
+
+def wire_cursor(home: Path, wanted: bool, dry_run: bool) -> Outcome:
+    """Cursor takes the MCP server, and has no adapter."""
+    entry, edits = McpEntry(cursor_folder() / "mcp.json", home), Edits(dry_run)
+    try:
+        (entry.add if wanted else entry.remove)(edits)
+    except (WiringError, OSError) as error:
+        return Outcome("cursor", "failed", str(error))
+    return Outcome("cursor", "wired" if wanted else "unwired" if edits.made else "skipped", None, edits.made)

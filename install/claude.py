@@ -1,11 +1,13 @@
 """Claude Code: a local plugin. In settings.json, an event that a version does not know would block its start."""
 
 import json
+import os
 from pathlib import Path
 
 from hooks.claude import Claude
 from install.edits import Edits, NotInstalled, WiringError, read_text
 from install.json_document import JsonDocument
+from install.mcp import ClaudeEntry, McpEntry
 from install.wiring import Wiring
 
 MARKETPLACE = "notifyd"
@@ -53,6 +55,10 @@ class ClaudeWiring(Wiring):
         present = "".join(map(read_text, self._plugin_files()))
         commands = (json.dumps(self.command(each)) for each in self.adapter.registrations)
         return self._is_registered(self._settings()) and all(command in present for command in commands)
+
+    def mcp_entry(self) -> McpEntry:
+        folder = self.folder if os.environ.get(self.folder_variable) else Path.home()
+        return ClaudeEntry(folder / ".claude.json", self.home, type="stdio")
 
     def obstacle(self) -> str | None:
         if self._settings().get("disableAllHooks") is True:

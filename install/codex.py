@@ -1,77 +1,33 @@
-"""Codex: entries appended to hooks.json. Only the user may trust them, so config.toml is read and never written."""
+"""Codex: entries appended to hooks.json. Only the user may trust them, so trust is read and never written."""
 
 import json
 import re
 import subprocess
 import threading
 import tomllib
-from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from hooks.codex import Codex
 from hooks.payload import as_object, objects
-from install.edits import Edits, read_text
+from install.edits import read_text
+from install.hook_groups import HookGroups
 from install.json_document import BOM, JsonDocument
+from install.mcp import McpEntry, TomlEntry
 from install.script import is_hook_command
-from install.wiring import Wiring
 
 UNTRUSTED = 'Codex skips hooks that you have not trusted. Start `codex` and choose "Trust all and continue".'
 APP_SERVER_SECS = 10
 
-Position = tuple[str, int, int]  # event, group, handler
 
-
-class CodexWiring(Wiring):
+class CodexWiring(HookGroups):
     adapter = Codex()
     folder_variable = "CODEX_HOME"
+    file_name = "hooks.json"
+    shift_warning = "Hooks of yours that came after ours have moved up, so Codex will ask to trust them again."
 
-    @property
-    def _path(self) -> Path:
-        return self.folder / "hooks.json"
-
-    def _ours(self, document: JsonDocument) -> Iterator[Position]:
-        for event, groups in as_object(document.get("hooks")).items():
-            for group_index, group in enumerate(groups if isinstance(groups, list) else ()):
-                handlers = as_object(group).get("hooks")
-                for index, handler in enumerate(handlers if isinstance(handlers, list) else ()):
-                    if is_hook_command(as_object(handler).get("command"), self.name):
-                        yield event, group_index, index
-
-    def is_wired(self) -> bool:
-        document = JsonDocument(self._path)
-        commands = {document.get("hooks", event, i, "hooks", j, "command") for event, i, j in self._ours(document)}
-        return commands.issuperset(map(self.command, self.adapter.registrations))
-
-    def install(self, edits: Edits) -> None:
-        document = JsonDocument(self._path)
-        document.expect(dict, "hooks")
-        for registration in self.adapter.registrations:
-            event, group = registration.event, self.hook_group(registration)
-            document.expect(list, "hooks", event)
-            # Trust goes by position, so an entry of ours stays where it is, and a new one goes last.
-            if present := [position for position in self._ours(document) if position[0] == event]:
-                _, group_index, index = present[0]
-                document.set(("hooks", event, group_index, "hooks", index), group["hooks"][0])
-                for repeat in reversed(present[1:]):
-                    _remove(document, repeat)
-            else:
-                document.set(("hooks", event, len(document.get("hooks", event) or ())), group)
-        document.save(edits)
-
-    def uninstall(self, edits: Edits) -> str | None:
-        document = JsonDocument(self._path)
-        shifted = False
-        for event, group_index, index in reversed(list(self._ours(document))):
-            shifted |= document.get("hooks", event, group_index + 1) is not None
-            _remove(document, (event, group_index, index))
-        document.save(edits)
-        return (
-            "Hooks of yours that came after ours have moved up, so Codex will ask to trust them again."
-            if shifted
-            else None
-        )
+    def mcp_entry(self) -> McpEntry:
+        return TomlEntry(self.folder / "config.toml", self.home)
 
     def obstacle(self) -> str | None:
         document, config_path = JsonDocument(self._path), self.folder / "config.toml"
@@ -120,9 +76,3 @@ class CodexWiring(Wiring):
                 watchdog.cancel()
                 server.terminate()
         return []
-
-
-def _remove(document: JsonDocument, position: Position) -> None:
-    event, group_index, index = position
-    group = ("hooks", event, group_index)
-    document.remove(group if len(document.get(*group, "hooks")) == 1 else (*group, "hooks", index))

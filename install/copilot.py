@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hooks.copilot import Copilot
 from install.edits import Edits, read_text
+from install.mcp import McpEntry
 from install.wiring import Wiring
 
 
@@ -16,6 +17,9 @@ class CopilotWiring(Wiring):
     @property
     def _path(self) -> Path:
         return self.folder / "hooks" / "notifyd.json"
+
+    def mcp_entry(self) -> McpEntry:
+        return McpEntry(self.folder / "mcp-config.json", self.home, type="local", tools=["*"])
 
     def is_wired(self) -> bool:
         content = read_text(self._path)

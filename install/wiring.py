@@ -7,6 +7,7 @@ from typing import Any
 
 from hooks.adapter import Adapter, Registration
 from install.edits import Edits
+from install.mcp import McpEntry
 from install.script import hook_command
 
 
@@ -17,7 +18,10 @@ class Wiring:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.name = self.adapter.name
-        self.folder = Path(os.path.abspath(os.environ.get(self.folder_variable) or Path.home() / f".{self.name}"))
+        self.folder = Path(os.path.abspath(self.find_folder()))
+
+    def find_folder(self) -> str | Path:
+        return os.environ.get(self.folder_variable) or Path.home() / f".{self.name}"
 
     @property
     def has_cli(self) -> bool:
@@ -40,6 +44,9 @@ class Wiring:
 
     def uninstall(self, edits: Edits) -> str | None:
         """Returns anything that the user should know."""
+        raise NotImplementedError
+
+    def mcp_entry(self) -> McpEntry:
         raise NotImplementedError
 
     def command(self, registration: Registration) -> str:

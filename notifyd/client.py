@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -73,3 +74,11 @@ def call(home: Home, op: str, timeout: float = REPLY_SECS, **fields: Any) -> dic
             raise
     start(home)
     return exchange(home.notify_socket, request, timeout)
+
+
+def follow(home: Home, since_id: int | None) -> Iterator[dict[str, Any]]:
+    """Each record after `since_id`, and the audio's state, until the daemon stops."""
+    with connect(home.notify_socket) as connection, connection.makefile("rb") as replies, contextlib.suppress(OSError):
+        connection.sendall(json.dumps({"op": "follow", "since_id": since_id}).encode() + b"\n")
+        connection.settimeout(None)
+        yield from (json.loads(line) for line in replies if line.endswith(b"\n"))

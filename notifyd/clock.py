@@ -1,5 +1,6 @@
 """Time as the store keeps it, in epoch milliseconds, and as people read it."""
 
+import re
 import time
 from datetime import datetime
 
@@ -23,3 +24,11 @@ def span(ms: int) -> str:
 def local_time(ts: int) -> str:
     moment = datetime.fromtimestamp(ts / 1000)
     return moment.strftime("%H:%M:%S" if moment.date() == datetime.now().date() else "%b %d %H:%M")
+
+
+def parse_span(text: str) -> int | None:
+    """Such as `90s`, `30m` or `1h30m`. A bare number is minutes."""
+    units, part = {"s": SECOND, "m": MINUTE, "": MINUTE, "h": HOUR, "d": DAY}, r"(\d{1,6}(?:\.\d+)?) ?([smhd]|$)"
+    if not re.fullmatch(f"(?:{part} ?)+", text := text.strip().lower()):
+        return None
+    return round(sum(float(count) * units[unit] for count, unit in re.findall(part, text)))

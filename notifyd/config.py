@@ -1,8 +1,10 @@
 """config.toml: every setting, with its default."""
 
+import re
+import shlex
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -11,6 +13,27 @@ from notifyd.errors import Problem
 
 Count = Annotated[int, Meta(ge=1, le=10**9)]
 Seconds = Annotated[float, Meta(ge=0, le=10**6)]
+Level = Literal["trace", "debug", "info", "warn", "error", "success"]
+Command = str | tuple[str, ...]
+
+DEFAULT_HOST = "127.0.0.1"
+TIME_OF_DAY = r"([01]?\d|2[0-3]):([0-5]\d)"
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    host, _, port = address.strip().rpartition(":")
+    if not (port.isascii() and port.isdecimal() and int(port[:6]) < 65536) or "/" in host:
+        raise ValueError(f"`address` takes HOST:PORT or PORT, not {address!r}")
+    return host.strip("[]") or DEFAULT_HOST, int(port)
+
+
+def words(command: Command) -> list[str]:
+    return shlex.split(command) if isinstance(command, str) else list(command)
+
+
+def _check_url(key: str, url: str) -> None:
+    if url and not re.fullmatch(r"https?://[^\s/]+(/\S*)?", url):
+        raise ValueError(f"`{key}` must start with http:// or https://")
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -20,21 +43,91 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
 class Retention(Section, frozen=True):
     event_days: Annotated[float, Meta(gt=0, le=10**5)] = 7
     event_rows: Count = 10_000
+    message_rows: Count = 10_000
 
 
 class Alerts(Section, frozen=True):
     banners: bool = True
     debounce_secs: Seconds = 60
+    watching_secs: Seconds = 30
+    reminders: Annotated[int, Meta(ge=0, le=20)] = 2
+    reminder_secs: Annotated[float, Meta(ge=1, le=10**6)] = 300
+    quiet_hours: str = ""
+
+    def __post_init__(self) -> None:
+        self.quiet_minutes()
+
+    def quiet_minutes(self) -> tuple[int, int] | None:
+        """Start and end, from midnight."""
+        if not self.quiet_hours:
+            return None
+        if not (found := re.fullmatch(rf"\s*{TIME_OF_DAY}\s*[-–]\s*{TIME_OF_DAY}\s*", self.quiet_hours)):
+            raise ValueError('`quiet_hours` takes a span such as "22:00-07:00"')
+        return int(found[1]) * 60 + int(found[2]), int(found[3]) * 60 + int(found[4])
+
+
+class Audio(Section, frozen=True):
+    enabled: bool = True
+    speak: bool = True
+    player: Command = ()
+    speech: Command = ()
+    log_level: Level = "info"
+    log_level_audio: Level = "info"
+
+    def __post_init__(self) -> None:
+        words(self.player), words(self.speech)
 
 
 class Approvals(Section, frozen=True):
     managed_timeout_secs: Annotated[float, Meta(ge=1, le=630)] = 600  # the hook itself denies at 640
+    away_after_secs: Annotated[float, Meta(ge=1, le=10**6)] = 300
+
+
+class Web(Section, frozen=True):
+    enabled: bool = False
+    address: str = f"{DEFAULT_HOST}:8881"
+    url: str = ""  # where a phone reaches it, if that is through a proxy
+    require_token: bool = False
+
+    def __post_init__(self) -> None:
+        host_and_port(self.address)
+        _check_url("url", self.url)
+
+
+class Phone(Section, frozen=True):
+    after: Seconds = 30
+    messages: bool = True
+    apprise: tuple[str, ...] = ()
+
+
+class Ntfy(Section, frozen=True):
+    server: str = "https://ntfy.sh"
+    topic: Annotated[str, Meta(pattern=r"^[-_A-Za-z0-9]{0,58}$")] = ""
+    token: Annotated[str, Meta(pattern=r"^[!-~]*$")] = ""
+    approvals: bool = False
+
+    def __post_init__(self) -> None:
+        _check_url("server", self.server)
+        if self.approvals and not (self.token and self.topic):
+            raise ValueError("`approvals` needs a `token` and an access-controlled `topic`")
+
+
+class Rule(Section, frozen=True):
+    channels: tuple[Literal["banner", "audio", "phone"], ...]
+    project: str = "*"
+    agent: str = "*"
+    kind: Literal["*", "approval", "question", "error", "done", "idle", "message"] = "*"
 
 
 class Config(Section, frozen=True):
     retention: Retention = Retention()
     alerts: Alerts = Alerts()
+    audio: Audio = Audio()
     approvals: Approvals = Approvals()
+    web: Web = Web()
+    phone: Phone = Phone()
+    ntfy: Ntfy = Ntfy()
+    rules: tuple[Rule, ...] = ()
 
 
 def load_config(path: Path) -> Config:

@@ -30,7 +30,7 @@ def status(home: Home) -> dict[str, Any]:
     silent = [] if running else control.daemons(home)
     script_problem = script.script_problem(home.path)
     problems = [f"The daemon (pid {process.pid}) does not answer. Run `notifyd restart`." for process in silent]
-    rows = [_agent(wiring) for wiring in agents.wirings(home.path)]
+    rows = [agent_row(wiring) for wiring in agents.wirings(home.path)]
     for row in rows:
         row.update(hook_script_ok=not script_problem, socket_ok=bool(running), last_event=None, last_event_ts=None)
     if script_problem and any(row["installed"] for row in rows):
@@ -38,7 +38,9 @@ def status(home: Home) -> dict[str, Any]:
     try:
         with database.reading(home.database) as db:
             for row in rows:
-                for entry in entries.newest(db, entries.Filter(agent=row["agent"], dismissed=True), limit=1):
+                for entry in entries.newest(
+                    db, entries.Filter(row["agent"], dismissed=True, source=entries.HOOK), limit=1
+                ):
                     row.update(last_event=entry.raw_event, last_event_ts=entry.ts)
     except Problem as problem:
         problems.append(str(problem))
@@ -46,10 +48,12 @@ def status(home: Home) -> dict[str, Any]:
         load_config(home.config)
     except Problem as problem:
         problems.append(str(problem))
+    problems += running["problems"].values() if running else ()
     problems += [f"A damaged database was set aside as {path}." for path in database.damaged_copies(home.database)]
     return {
         "agents": rows,
         "daemon": {"pid": running["pid"] if running else None, "running": bool(running)},
+        "web": running and running["web"],
         "home": str(home.path),
         "spooled": count_lines(home.spool, home.replaying),
         "corrupt": count_lines(home.corrupt),
@@ -57,7 +61,7 @@ def status(home: Home) -> dict[str, Any]:
     }
 
 
-def _agent(wiring: Wiring) -> dict[str, Any]:
+def agent_row(wiring: Wiring) -> dict[str, Any]:
     try:
         installed = wiring.is_wired()
         note = wiring.obstacle() if installed else None

@@ -12,6 +12,11 @@ class Home:
         self.notify_socket = path / shim.NOTIFY_SOCKET
         self.approve_socket = path / shim.APPROVE_SOCKET
         self.away = path / shim.AWAY
+        self.auto_away = path / "away.auto"
+        self.muted = path / "muted"
+        self.backups = path / "backups"
+        self.vapid_key = path / "vapid.pem"
+        self.button_key = path / "ntfy.key"
         self.pid_file = path / "notify.pid"
         self.lock = path / "notify.lock"
         self.log = path / "notify.log"
@@ -29,3 +34,10 @@ class Home:
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
+
+    def switch(self, flag: Path, on: bool) -> None:
+        """A switch is a file, so that it outlives the daemon and a hook can read it."""
+        if on:
+            flag.touch(0o600)
+        else:
+            flag.unlink(missing_ok=True)

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import settings
 
 from tests.support import isolation
-from tests.support.agents import AGENTS
+from tests.support.agents import AGENTS, Gemini
 from tests.support.desktop import Desktop
+from tests.support.ear import Ear
+from tests.support.http import Web
 from tests.support.model import Model
 from tests.support.sandbox import throwaway
 from tests.support.story import Story
@@ -87,3 +89,18 @@ def story(tmp_path):
     told = Story(tmp_path / "notifications.db")
     with closing(told.db):
         yield told
+
+
+@pytest.fixture
+def gemini(sandbox, model, tmux):
+    return Gemini(sandbox, model, tmux)
+
+
+@pytest.fixture
+def web(sandbox, daemon):
+    return Web(sandbox)
+
+
+@pytest.fixture
+def ear(sandbox):
+    return Ear(sandbox)

@@ -19,18 +19,20 @@ WRAPPERS = ("env", "timeout", "time", "nice", "nohup", "npx", "caffeinate")
 
 
 @click.command()
-@click.argument("switch", type=click.Choice(["on", "off"]), required=False)
+@click.argument("switch", type=click.Choice(["on", "off", "auto"]), required=False)
 @format_option
 def away(switch: str | None, output_format: str) -> None:
     """While away, also hold Codex's and Claude's subagents' requests. Their terminals do not ask meanwhile.
 
-    Turning it off hands those requests back. With no argument, say whether it is on.
+    Turning it off hands those requests back. With auto, it is on while you are idle. With no argument, say which.
     """
     home = Home.from_environment()
-    released = client.call(home, "away", on=switch == "on")["released"] if switch else []
-    is_away = home.away.exists()
-    text = f"Away is {'on' if is_away else 'off'}." + (f" Handed back: {', '.join(released)}." if released else "")
-    report_one(output_format, {"away": is_away, "released": released}, text)
+    released = client.call(home, "away", on=switch == "on", auto=switch == "auto")["released"] if switch else []
+    is_away, is_auto = home.away.exists(), home.auto_away.exists()
+    text = f"Away is {'on' if is_away else 'off'}{', and follows your activity' * is_auto}." + (
+        f" Handed back: {', '.join(released)}." if released else ""
+    )
+    report_one(output_format, {"away": is_away, "auto": is_auto, "released": released}, text)
 
 
 @click.command(context_settings={"allow_interspersed_args": False})

@@ -41,7 +41,16 @@ def inbox(ctx: click.Context, output_format: str) -> None:
 
 
 for command in (
-    *(sessions.sessions, sessions.jump, sessions.reply, holding.away, holding.run, holding.daemons),
+    *(
+        sessions.sessions,
+        sessions.jump,
+        sessions.reply,
+        sessions.snooze,
+        sessions.bar,
+        holding.away,
+        holding.run,
+        holding.daemons,
+    ),
     *(requests.approve, requests.deny, requests.answer, requests.release),
 ):
     fleet.add_command(command)

@@ -5,19 +5,32 @@ from contextlib import nullcontext
 
 import click
 
+from inbox import status_bar
 from inbox.going import go_to
 from inbox.labels import BADGES, bracketed
 from notifyd import client
 from notifyd.alerts.alert import where
 from notifyd.cli.base import format_option
 from notifyd.cli.formats import Row, as_table, report, report_one
-from notifyd.clock import now_ms, span
-from notifyd.errors import Problem
+from notifyd.clock import SECOND, local_time, now_ms, parse_span, span
+from notifyd.errors import BadRequest, Problem
 from notifyd.home import Home
 from notifyd.overview import Standing, find_session, host_name, standings
 from notifyd.store import database
 
-COLUMNS = ("session_id", "agent", "host", "cwd", "project", "state", "marker", "unread", "summary", "since")
+COLUMNS = (
+    "session_id",
+    "agent",
+    "host",
+    "cwd",
+    "project",
+    "state",
+    "marker",
+    "unread",
+    "summary",
+    "since",
+    "snoozed_until",
+)
 
 
 def read_standings(home: Home) -> list[Standing]:
@@ -30,6 +43,7 @@ def _row(standing: Standing) -> Row:
     values = (
         *(timeline.session_id, timeline.agent, host_name(timeline.host), place.cwd, place.project),
         *(status.state, status.marker, standing.unread, status.summary, status.since),
+        timeline.snoozed_until if timeline.snoozed_until > now_ms() else None,
     )
     return dict(zip(COLUMNS, values, strict=True))
 
@@ -93,3 +107,36 @@ def reply(session: str, text: str, output_format: str) -> None:
     client.call(home, "reply", client.TYPING_SECS, session=timeline.id, text=text)
     row = {"session_id": timeline.session_id, "agent": timeline.agent, "sent": True}
     report_one(output_format, row, f"Sent to {timeline.agent} in {timeline.place.project}.")
+
+
+@click.command()
+@click.argument("session")
+@click.argument("duration", default="30m")
+@format_option
+def snooze(session: str, duration: str, output_format: str) -> None:
+    """Silence a session's alerts for a while, 30m by default; `off` ends that. Its rows and marker stay.
+
+    Example: fleet snooze storefront 2h
+    """
+    if (length := 0 if duration == "off" else parse_span(duration)) is None:
+        raise BadRequest(f"DURATION takes a time such as 90s, 30m or 2h, or `off`, not {duration!r}.")
+    home = Home.from_environment()
+    timeline = find_session(read_standings(home), session).timeline
+    until = client.call(home, "snooze", session=timeline.id, secs=length / SECOND)["snoozed_until"]
+    state = f"is snoozed until {local_time(until)}" if until else "alerts again"
+    row = {"session_id": timeline.session_id, "snoozed_until": until}
+    report_one(output_format, row, f"{timeline.agent} in {timeline.place.project} {state}.")
+
+
+@click.command()
+@format_option
+def bar(output_format: str) -> None:
+    """Print the counts of markers, for a status line or a prompt, and nothing when all is quiet.
+
+    It never starts the daemon. --format json suits waybar.
+    """
+    row = status_bar.read(Home.from_environment())
+    if output_format in ("text", "json"):
+        status_bar.show(row, output_format)
+    else:
+        report_one(output_format, row, "")

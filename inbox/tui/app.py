@@ -114,7 +114,7 @@ class App:
     def _tally(self) -> list[Segment]:
         counts = Counter(standing.status.marker for standing in self.standings)
         line = [(theme.MARKER_STYLES[each], f"{bracketed(each)}{counts[each]} ") for each in "!?✓" if counts[each]]
-        line.insert(0, ("amber", "away  " if self.home.away.exists() else ""))
+        line.insert(0, ("amber", "away  " * self.home.away.exists() + "muted  " * self.home.muted.exists()))
         return [([("red", "" if self._subscription.is_connected else "daemon not running  "), *line], "")]
 
     def _hints(self) -> tuple[list[Segment], list[Segment]]:
@@ -196,6 +196,17 @@ class App:
             self.say("Away: Codex's and subagents' requests are held too. Their terminals do not ask.")
         else:
             self.say("Back: what away held is in its terminal again.")
+
+    def do_mute(self) -> None:
+        client.call(self.home, "control", action="mute")
+
+    def do_skip(self) -> None:
+        client.call(self.home, "control", action="skip")
+        self.say("Skipped.")
+
+    def do_stop(self) -> None:
+        client.call(self.home, "control", action="stop")
+        self.say("Stopped the audio.")
 
     def do_daemons(self) -> None:
         self.open(Daemons(self))

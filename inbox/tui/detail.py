@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 
 from hooks.events import Block
 from inbox.tui.widgets import Line
+from notifyd.clock import local_time
 from notifyd.held import Asked, fate
 from notifyd.store.entries import MAX_STORED, Content, Entry
 from notifyd.store.requests import Record
@@ -65,9 +67,20 @@ def detail_lines(entry: Entry, content: Content, record: Record | None) -> list[
     return [*lines, _origin(entry)]
 
 
-def raw_lines(content: Content) -> list[Line]:
+def delivery_lines(deliveries: list[dict[str, Any]]) -> list[Line]:
+    return [
+        [
+            ("dim", f"{each['channel']:<7} "),
+            ("red" if each["outcome"] == "failed" else "dim", each["outcome"]),
+            ("dim", one_line(f"{' at ' + local_time(each['ts']) if each['ts'] else ''}: {each['reason']}")),
+        ]
+        for each in deliveries
+    ]
+
+
+def raw_lines(message: dict[str, Any] | None, content: Content) -> list[Line]:
     try:
-        text = json.dumps(json.loads(content.payload), indent=2, ensure_ascii=False)
+        text = json.dumps(message or json.loads(content.payload), indent=2, ensure_ascii=False)
     except ValueError:
         text = f"{content.payload}\n[cut]"
     return list(block_lines(Block("text", text)))

@@ -10,7 +10,8 @@ from inbox.tui.screen import Screen
 from inbox.tui.widgets import Line, cell, width_of
 from install.agents import WIRINGS
 from notifyd import client
-from notifyd.alerts.alert import WANTS, where
+from notifyd.alerts.alert import marker as marker_of
+from notifyd.alerts.alert import where
 from notifyd.clock import local_time
 from notifyd.store import database, entries
 from notifyd.store.database import Database
@@ -43,8 +44,11 @@ class InboxScreen(Screen[Entry]):
             self.show_entry(db, selected)
             return
         self.show_detail("", [])
-        if self._filter.agent or self._filter.search:
-            self.rows.empty = [[("strong", "No row matches.")], [("", "Esc clears the search; p changes the agent.")]]
+        if self._filter.agent or self._filter.source or self._filter.search:
+            self.rows.empty = [
+                [("strong", "No row matches.")],
+                [("", "Esc clears the search; p and e change the filters.")],
+            ]
         else:
             self.rows.empty = [
                 [("strong", "The inbox is empty.")],
@@ -54,7 +58,13 @@ class InboxScreen(Screen[Entry]):
 
     def _describe_filter(self) -> str:
         agent, search = self._filter.agent, self._filter.search
-        parts = ("Inbox", agent or "all agents", self._filter.dismissed and "with archived", search and f"/{search}")
+        parts = (
+            "Inbox",
+            agent or "all agents",
+            self._filter.source and f"from {self._filter.source}",
+            self._filter.dismissed and "with archived",
+            search and f"/{search}",
+        )
         return one_line(" · ".join(part for part in parts if part))
 
     def _time_width(self) -> int:
@@ -65,17 +75,18 @@ class InboxScreen(Screen[Entry]):
         return f"      {'TIME':<{self._time_width()}} AGENT   {'PROJECT':<{max(width // 7, 7)}} {event}SUMMARY"
 
     def draw_row(self, item: Entry, width: int) -> Line:
-        marker = WANTS[item.kind][0]
+        marker = marker_of(item)
+        summary = item.summary if marker else f"{item.kind.upper()} {item.summary}"
         fresh = not (item.read or item.dismissed)
         line = [
             ("key" if fresh else "dim", theme.UNREAD if fresh else theme.DISMISSED if item.dismissed else " "),
-            (theme.MARKER_STYLES[marker] if fresh else "dim", f" {bracketed(marker)} "),
+            (theme.MARKER_STYLES[marker] if fresh else "dim", f" {bracketed(marker) or theme.MESSAGE} "),
             ("dim", cell(local_time(item.ts), self._time_width()) + " "),
             ("", cell(item.agent, 7) + " "),
             ("strong" if fresh else "", cell(where(item.project, item.host), max(width // 7, 7)) + " "),
             ("dim", cell(item.raw_event, 18) + " " if width >= EVENT_COLUMN_FROM else ""),
         ]
-        return [*line, ("" if fresh else "dim", cell(item.summary, max(width - width_of(line), 0)))]
+        return [*line, ("" if fresh else "dim", cell(summary, max(width - width_of(line), 0)))]
 
     def hint_for(self, action: str, word: str) -> str | None:
         return None if action == "undo" and not self._undo else super().hint_for(action, word)
@@ -128,6 +139,11 @@ class InboxScreen(Screen[Entry]):
         with database.reading(self.host.home.database) as db:
             cycle = list(dict.fromkeys([None, *WIRINGS, *entries.agents(db), self._filter.agent]))
         self._filter = replace(self._filter, agent=cycle[(cycle.index(self._filter.agent) + 1) % len(cycle)])
+        self._start_over()
+
+    def do_next_source(self) -> None:
+        cycle = [None, *entries.SOURCES]
+        self._filter = replace(self._filter, source=cycle[(cycle.index(self._filter.source) + 1) % len(cycle)])
         self._start_over()
 
     def _search_for(self, text: str) -> None:

@@ -1,6 +1,6 @@
 """What the screens share: a list, the detail of its selected row, and the keys that work on both."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Generic
 
 import urwid
@@ -13,13 +13,16 @@ from inbox.tui.host import Host
 from inbox.tui.widgets import Item, Line, Pager, Rows, Split, cell, framed
 from notifyd import client, held, reply
 from notifyd.alerts.alert import headline
+from notifyd.clock import local_time, now_ms
 from notifyd.errors import Problem
-from notifyd.store import database, entries, requests, timelines
+from notifyd.store import database, entries, messages, requests, timelines
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry
 from notifyd.store.timelines import Timeline
+from notifyd.why import explain
 
 PAGE = 10
+SNOOZE_SECS = 30 * 60
 
 
 class Screen(Generic[Item]):
@@ -37,7 +40,7 @@ class Screen(Generic[Item]):
         self._entry: Entry | None = None
         self._raw = False
         self._title = ""
-        self._shown: object = None
+        self._shown: tuple[object, ...] | None = None
 
     def load(self, db: Database) -> None:
         """Read the list and the selected row's detail."""
@@ -63,30 +66,37 @@ class Screen(Generic[Item]):
                 return word if choices and choices.grants else None
             case "reply":
                 return word if self.timeline and reply.can_take(self.timeline.state) else None
+            case "snooze":
+                return None if not self.timeline else "wake" if self.timeline.snoozed_until > now_ms() else word
             case "jump" | "dismiss" | "read_all" | "toggle_raw":
                 return word if self.rows.selected is not None else None
         return word
 
     def show_entry(self, db: Database, entry: Entry) -> None:
         record = requests.by_uid(db, entry.uid)
-        is_held = record in self.host.waiting
-        if self._shown != (shown := (entry.id, self._raw, record, is_held)):
-            content = entries.content(db, entry.id)
+        is_held, told = record in self.host.waiting, detail.delivery_lines(explain(db, entry))
+        if self._shown != (shown := (entry.id, self._raw, record, is_held, told)):
+            content, is_same = entries.content(db, entry.id), self._shown and self._shown[:2] == shown[:2]
             deciding = Deciding(self.host, held.read(db, record)) if record and is_held else None
+            title, lines = (
+                (deciding.title, deciding.lines)
+                if deciding
+                else (headline(entry), detail.detail_lines(entry, content, record))
+            )
             if self._raw:
-                self.show_detail(f"{headline(entry)} (raw payload)", detail.raw_lines(content))
-            elif deciding:
-                self.show_detail(deciding.title, deciding.lines)
-            else:
-                self.show_detail(headline(entry), detail.detail_lines(entry, content, record))
+                title, lines = (
+                    f"{headline(entry)} (raw payload)",
+                    detail.raw_lines(messages.by_id(db, entry.id), content),
+                )
+            self.show_detail(title, lines, [] if self._raw else told, rewind=not is_same)
             self._shown, self._entry, self.deciding = shown, entry, deciding
         self.timeline = timelines.by_id(db, entry.session)
 
-    def show_detail(self, title: str, lines: list[Line]) -> None:
+    def show_detail(self, title: str, lines: list[Line], notes: Sequence[Line] = (), rewind: bool = True) -> None:
         self._shown = self._entry = self.deciding = self.timeline = None
         self._title = cell(title, 70).rstrip()
         self._detail_box.set_title(self._title)
-        self.pager.show(lines)
+        self.pager.show(lines, notes, rewind)
 
     def do_jump(self) -> None:
         if self.timeline:
@@ -114,6 +124,12 @@ class Screen(Generic[Item]):
 
     def do_release(self) -> None:
         self._aimed_at().release()
+
+    def do_snooze(self) -> None:
+        if timeline := self.timeline:
+            secs = 0 if timeline.snoozed_until > now_ms() else SNOOZE_SECS
+            until = client.call(self.host.home, "snooze", session=timeline.id, secs=secs)["snoozed_until"]
+            self.host.say(f"Snoozed until {local_time(until)}. z wakes it." if until else "It alerts again.")
 
     def do_reply(self) -> None:
         if not (timeline := self.timeline) or not reply.can_take(timeline.state):

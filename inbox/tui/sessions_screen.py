@@ -76,7 +76,7 @@ class SessionsScreen(Screen[Standing]):
             (theme.BADGE_STYLES[status.state], f" {BADGES[status.state]:<4} "),
             ("strong", "  " + cell(where(timeline.place.project, timeline.host), _project_width(width))),
             ("", " " + cell(timeline.agent, 7)),
-            ("dim", cell(span(now_ms() - status.since), 5, right=True)),
+            ("dim", cell("zz" if timeline.snoozed_until > now_ms() else span(now_ms() - status.since), 5, right=True)),
             ("key", cell(f"{theme.UNREAD}{min(item.unread, 99)}" if item.unread else "", 4, right=True)),
         ]
         return [

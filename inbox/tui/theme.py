@@ -3,6 +3,7 @@
 from notifyd.sessions import State
 
 CURSOR = "▸"
+MESSAGE = " » "
 UNREAD = "●"
 DISMISSED = "×"
 

@@ -133,13 +133,18 @@ class Pager(urwid.Widget):
         self._size = (80, 10)
         self.lines: Sequence[Line] = ()
         self.is_at_end = True
-        self._box = urwid.ListBox(_LazyLines(()))
+        self._essential: Sequence[Line] = ()
+        self._walker = _LazyLines(())
+        self._box = urwid.ListBox(self._walker)
 
-    def show(self, lines: Sequence[Line], rewind: bool = True) -> None:
-        position = 0 if rewind else min(self._box.body.focus, max(len(lines) - 1, 0))  # type: ignore[attr-defined]
-        if lines != self.lines:
-            self.lines, self._box = lines, urwid.ListBox(_LazyLines(lines, position))
+    def show(self, lines: Sequence[Line], notes: Sequence[Line] = (), rewind: bool = True) -> None:
+        """`notes` follow the lines, and need not be in view for those to count as read."""
+        if lines != self._essential:
             self.is_at_end = False  # until it has been drawn
+        if (whole := [*lines, *notes]) != self.lines:
+            position = 0 if rewind else min(self._walker.focus, len(whole) - 1)
+            self._essential, self.lines, self._walker = lines, whole, _LazyLines(whole, position)
+            self._box = urwid.ListBox(self._walker)
             self._invalidate()
 
     def scroll(self, key: str, times: int = 1) -> None:
@@ -153,10 +158,12 @@ class Pager(urwid.Widget):
 
     def render(self, size: tuple[int, int], focus: bool = False) -> urwid.Canvas:  # type: ignore[override]
         self._size = size
-        self.is_at_end = "bottom" in self._box.ends_visible(size)
-        if self.is_at_end or size[1] < 2:
+        has_more = "bottom" not in self._box.ends_visible(size)
+        rows = (text_of(line).rows(size[:1]) for line in self._essential[: size[1]])
+        self.is_at_end = not has_more or (self._walker.focus == 0 and sum(rows) < size[1])
+        if not has_more or size[1] < 2:
             return urwid.CompositeCanvas(self._box.render(size))
-        notice = text_of([("amber", f"↓ more: {self._more}")], wrap="clip")
+        notice = text_of([("dim" if self.is_at_end else "amber", f"↓ more: {self._more}")], wrap="clip")
         return urwid.CompositeCanvas(urwid.Frame(self._box, footer=notice).render(size))
 
     def mouse_event(self, size: Any, event: str, button: int, col: int, row: int, focus: bool) -> bool:

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from hooks.events import Kind
 from notifyd.held import Asked
-from notifyd.store.entries import Entry
+from notifyd.store.deliveries import Result
+from notifyd.store.entries import HOOK, Entry
 from notifyd.text import visible
 
 Press = Callable[[dict[str, Any]], object]  # performs an operation for the user
@@ -26,16 +27,23 @@ def where(project: str, host: str) -> str:
     return f"{project}@{host}" if host else project
 
 
+def marker(entry: Entry) -> str | None:
+    return WANTS[entry.kind][0] if entry.source == HOOK else None
+
+
 def headline(entry: Entry) -> str:
-    what = f"{entry.agent.capitalize()} {WANTS[entry.kind][1]}"
+    is_event = entry.source == HOOK
+    what = f"{entry.agent.capitalize()} {WANTS[entry.kind][1]}" if is_event else f"{entry.kind} from {entry.agent}"
     return ": ".join(filter(None, (where(entry.project, entry.host), what)))
 
 
 class Alert(Struct, frozen=True):
     entry: Entry
     may_pass: bool = False
-    prompted_at: int = 0  # the session's last prompt from a human
     asked: Asked | None = None  # if it is held
+    message: dict[str, Any] | None = None  # the record, if it is no hook event
+    voice: str | None = None
+    is_reminder: bool = False
 
     def whole_input(self, characters: int, lines: int) -> str | None:
         """All that a yes would cover, if this is a held approval and that fits."""
@@ -49,8 +57,43 @@ class Alert(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        return f"[{WANTS[self.entry.kind][0]}] {headline(self.entry)}"
+        if self.message:
+            return headline(self.entry)
+        return f"[{marker(self.entry)}] {headline(self.entry)}" + (", still" if self.is_reminder else "")
+
+    @property
+    def kind(self) -> str:
+        """As rules name it."""
+        return "message" if self.message else Kind.QUESTION if self.entry.kind == Kind.NOTICE else self.entry.kind
+
+    @property
+    def is_prompt(self) -> bool:
+        return not self.message and self.entry.kind in (Kind.APPROVAL, Kind.QUESTION)
 
     @property
     def is_blocking(self) -> bool:
-        return self.entry.kind in (Kind.APPROVAL, Kind.QUESTION)
+        return self.kind in (Kind.APPROVAL, Kind.QUESTION, Kind.ERROR)
+
+
+Done = Callable[[Result, str], None]
+
+
+class Channel:
+    """A way to reach the user. It takes an alert without waiting, and says later what came of it."""
+
+    name: str
+
+    def is_set_up(self) -> bool:
+        return True
+
+    def send(self, alert: Alert, done: Done) -> None:
+        raise NotImplementedError
+
+    def withdraw(self, uid: str) -> None:
+        """The row has been dealt with."""
+
+    def follow_config(self) -> None:
+        """The config may have changed."""
+
+    async def run(self) -> None:
+        pass

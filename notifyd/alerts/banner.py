@@ -6,11 +6,14 @@ import os
 import sys
 import threading
 import warnings
+from collections import deque
+from contextlib import suppress
 from typing import Protocol
 
 import anyio
 
-from notifyd.alerts.alert import Alert, Press
+from notifyd.alerts.alert import Alert, Channel, Done, Press
+from notifyd.store.deliveries import Result
 from notifyd.text import one_line, visible
 
 log = logging.getLogger(__name__)
@@ -20,6 +23,8 @@ MAX_WAITING = 100
 
 
 class Notifier(Protocol):
+    async def check(self) -> None: ...
+
     async def show(self, alert: Alert) -> None: ...
 
     async def withdraw(self, uid: str) -> None: ...
@@ -28,6 +33,9 @@ class Notifier(Protocol):
 class Osascript:
     # The text travels in argv, so nothing in it is ever read as AppleScript.
     SCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
+
+    async def check(self) -> None:
+        await anyio.run_process(["osascript", "-e", "return"])
 
     async def show(self, alert: Alert) -> None:
         script = [word for line in self.SCRIPT for word in ("-e", line)]
@@ -40,6 +48,9 @@ class Osascript:
 class Plyer:
     def __init__(self) -> None:
         self._busy = threading.Lock()
+
+    async def check(self) -> None:
+        """plyer cannot be asked."""
 
     async def show(self, alert: Alert) -> None:
         if self._busy.locked():
@@ -71,46 +82,64 @@ def notifiers(press: Press) -> list[Notifier]:
     return [DBus(press), Plyer()]
 
 
-class Banners:
+async def check() -> None:
+    """Raises what a banner would run into, without showing one."""
+    with anyio.fail_after(TIMEOUT_SECS):
+        await notifiers(lambda _: None)[0].check()
+
+
+class Banners(Channel):
     """Shows one banner at a time, from a queue, so that a slow notifier holds up nothing else."""
+
+    name = "banner"
 
     def __init__(self, press: Press) -> None:
         self._press = press
-        self._send, self._jobs = anyio.create_memory_object_stream[Alert | str](MAX_WAITING)
+        self._jobs: deque[tuple[Alert, Done] | str] = deque()
+        self._news = anyio.Event()
+        self._notifiers: list[Notifier] = []
         self._wanted: set[str] = set()
         self._last_failure = ""
 
-    def show(self, alert: Alert) -> None:
-        if self._enqueue(alert):
-            self._wanted.add(alert.entry.uid)
+    def send(self, alert: Alert, done: Done) -> None:
+        if len(self._jobs) >= MAX_WAITING:
+            done(Result.HELD_BACK, f"{MAX_WAITING} banners were waiting")
+            return
+        self._wanted.add(alert.entry.uid)
+        self._jobs.append((alert, done))
+        self._news.set()
 
     def withdraw(self, uid: str) -> None:
         if uid in self._wanted:
             self._wanted.remove(uid)
-            self._enqueue(uid)
-
-    def _enqueue(self, job: Alert | str) -> bool:
-        try:
-            self._send.send_nowait(job)
-        except anyio.WouldBlock:
-            return False
-        return True
+            self._jobs.append(uid)
+            self._news.set()
 
     async def run(self) -> None:
-        ways: list[Notifier] = []
-        async for job in self._jobs:
-            if isinstance(job, Alert) and job.entry.uid not in self._wanted:
-                continue
-            ways = ways or await anyio.to_thread.run_sync(notifiers, self._press)  # the import takes 60 ms
-            failures = []
-            for notifier in ways:
-                try:
-                    with anyio.fail_after(TIMEOUT_SECS):
-                        await (notifier.show(job) if isinstance(job, Alert) else notifier.withdraw(job))
-                    break
-                except Exception as error:
-                    failures.append(f"{type(notifier).__name__}: {str(error) or 'no answer'}")
-            else:
-                if (failure := "; ".join(failures)) != self._last_failure:
-                    log.warning("No banner could be shown (%s). Is a notification service running?", failure)
-                    self._last_failure = failure
+        while True:
+            await self._news.wait()
+            self._news = anyio.Event()
+            # The import takes 60 ms.
+            self._notifiers = self._notifiers or await anyio.to_thread.run_sync(notifiers, self._press)
+            while self._jobs:
+                if isinstance(job := self._jobs.popleft(), str):
+                    with suppress(Exception), anyio.move_on_after(TIMEOUT_SECS):
+                        await self._notifiers[0].withdraw(job)
+                elif job[0].entry.uid in self._wanted:
+                    job[1](*await self._show(job[0]))
+                else:
+                    job[1](Result.HELD_BACK, "it was dealt with before its turn")
+
+    async def _show(self, alert: Alert) -> tuple[Result, str]:
+        failures = []
+        for notifier in self._notifiers:
+            try:
+                with anyio.fail_after(TIMEOUT_SECS):
+                    await notifier.show(alert)
+                return Result.SENT, f"shown through {type(notifier).__name__}"
+            except Exception as error:
+                failures.append(f"{type(notifier).__name__}: {str(error) or 'no answer'}")
+        if (failure := "; ".join(failures)) != self._last_failure:
+            log.warning("No banner could be shown (%s). Is a notification service running?", failure)
+            self._last_failure = failure
+        return Result.FAILED, failure

@@ -22,6 +22,15 @@ class DBus:
         self._shown: dict[str, int] = {}
         self._backend = DBusDesktopNotifier("notifyd", Icon(name="utilities-terminal"))
 
+    async def check(self) -> None:
+        await self._server_capabilities()
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        if bus := getattr(self._backend, "bus", None):
+            bus.disconnect()
+        self._backend = DBusDesktopNotifier(self._backend.app_name, self._backend.app_icon)
+
     async def show(self, alert: Alert) -> None:
         capabilities = await self._server_capabilities()
         whole = alert.whole_input(MAX_CHARACTERS, MAX_LINES) if {"actions", "body"} <= set(capabilities) else None
@@ -29,11 +38,13 @@ class DBus:
         notification = Notification(
             one_line(alert.title),
             html.escape(body, quote=False) if "body-markup" in capabilities else body,
-            Urgency.Critical if alert.is_blocking else Urgency.Normal,
+            Urgency.Critical if alert.is_prompt else Urgency.Normal,
             buttons=self._buttons(alert.asked.record.id) if whole and alert.asked else (),
             on_clicked=partial(self._press, {"op": "jump", "session": alert.entry.session}),
             identifier=alert.entry.uid,
         )
+        await self.withdraw(alert.entry.uid)  # a reminder takes the place of the first banner
+        self._backend._platform_to_interface_notification_identifier.inverse.pop(alert.entry.uid, None)
         await self._backend.send(notification)
         if (
             number := self._backend._platform_to_interface_notification_identifier.inverse.get(alert.entry.uid)
@@ -62,8 +73,5 @@ class DBus:
             interface: Any = self._backend.interface
             return list(await interface.call_get_capabilities())
         except BaseException:
-            # It never reconnects, and the desktop may come back.
-            if bus := getattr(self._backend, "bus", None):
-                bus.disconnect()
-            self._backend = DBusDesktopNotifier(self._backend.app_name, self._backend.app_icon)
+            self._disconnect()  # it never reconnects, and the desktop may come back
             raise

@@ -1,22 +1,119 @@
-"""Whether and when a row makes an alert: a pure function."""
+"""Whether, when and where a row makes an alert: pure functions of the row, its situation, the config and the time."""
 
+from datetime import datetime
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from hooks.events import Kind
+from notifyd import message
 from notifyd.alerts.alert import Alert
 from notifyd.clock import MINUTE, SECOND
-from notifyd.config import Alerts
+from notifyd.config import Config, Rule
 
+BANNER, AUDIO, PHONE = CHANNELS = "banner", "audio", "phone"
+DESK = "desk"
 STALE_AFTER = 5 * MINUTE
-GRACE = 2 * SECOND
+GRACE = 2 * SECOND  # for an agent to settle a prompt alone
 
 
-def delay(alert: Alert, now: int) -> int:
-    """How long to give the agent to settle it alone."""
-    return min(max(alert.entry.ts + GRACE - now, 0), GRACE) if alert.may_pass else 0
+class Stage(Struct, frozen=True):
+    name: str
+    due: int
+    channels: tuple[str, ...]
+    is_reminder: bool = False
 
 
-def is_wanted(alert: Alert, last_alike: int | None, config: Alerts, now: int) -> bool:
-    """`last_alike` is the time of the last event of the same session and name that made an alert."""
-    if now - alert.entry.ts > STALE_AFTER:
+class Situation(Struct, frozen=True):
+    watching: bool = False  # the user is at the session's pane; False where that is unknown
+    muted: bool = False
+    has_phone: bool = False
+    headless: bool = False
+    confirmed: bool = False  # the prompt is known to be still open
+    snoozed_until: int = 0
+    prompted_at: int = 0  # the session's last prompt from a human
+    last_alike: int | None = None  # the last event of this session and name that made an alert
+    said_done_at: int | None = None  # the session's last `done` message
+
+
+def stages(alert: Alert, config: Config, away: bool, snoozed_until: int) -> list[Stage]:
+    """The desk, the phone, then reminders. They stop when the row is dealt with."""
+    start = alert.entry.ts + (GRACE if alert.may_pass else 0)
+    wait = 0 if away or not alert.is_blocking else int(config.phone.after * SECOND)
+    plan = [Stage(DESK, start, (BANNER, AUDIO)), Stage(PHONE, max(start, alert.entry.ts + wait), (PHONE,))]
+    if alert.is_prompt:
+        every = int(config.alerts.reminder_secs * SECOND)
+        plan += [
+            Stage(f"reminder {n}", start + n * every, CHANNELS, True) for n in range(1, config.alerts.reminders + 1)
+        ]
+        if snoozed_until > start:
+            plan.append(Stage(f"after snooze@{snoozed_until}", snoozed_until, CHANNELS, True))
+    return sorted(plan, key=lambda stage: stage.due)
+
+
+def objection(channel: str, stage: Stage, alert: Alert, situation: Situation, config: Config, now: int) -> str | None:
+    """The rule that holds this channel back, if one does."""
+    return (
+        _unsuited(channel, alert, situation, config)
+        or _untrue(stage, alert, situation, config, now)
+        or _unwanted(channel, alert, situation, config, now)
+    )
+
+
+def _unsuited(channel: str, alert: Alert, situation: Situation, config: Config) -> str | None:
+    record = alert.message
+    if channel == BANNER:
+        return "messages make no banner" if record else None if config.alerts.banners else "`alerts.banners` is off"
+    if channel == PHONE:
+        if not (alert.is_blocking or (record and message.needs_reading(record) and config.phone.messages)):
+            return "this kind of row does not go to the phone"
+        return None if situation.has_phone else "no phone is set up"
+    least = max(config.audio.log_level, config.audio.log_level_audio, key=message.rank)
+    if record and record["source"] == "app" and message.rank(record["type"]) < message.rank(least):
+        return f"below the audio threshold, {least}"
+    if (
+        alert.kind == Kind.DONE
+        and (said := situation.said_done_at)
+        and said >= max(situation.prompted_at, alert.entry.ts - STALE_AFTER)
+    ):
+        return "the agent's own `done` message announced this turn"
+    return "muted" if situation.muted else None if config.audio.enabled else "`audio.enabled` is off"
+
+
+def _untrue(stage: Stage, alert: Alert, situation: Situation, config: Config, now: int) -> str | None:
+    if now - stage.due > STALE_AFTER:
+        return "it was over five minutes old"
+    if stage.is_reminder and not situation.confirmed:
+        return "nothing confirms that the prompt is still open"
+    last = situation.last_alike
+    if stage.name != DESK or alert.is_prompt or alert.message or last is None or situation.prompted_at > last:
+        return None
+    is_repeat = abs(alert.entry.ts - last) < config.alerts.debounce_secs * SECOND
+    return (
+        f"debounced: the same event alerted less than {config.alerts.debounce_secs:g} s before" if is_repeat else None
+    )
+
+
+def _unwanted(channel: str, alert: Alert, situation: Situation, config: Config, now: int) -> str | None:
+    number, rule = next(((n, rule) for n, rule in enumerate(config.rules, 1) if _fits(rule, alert)), (0, None))
+    if rule and channel not in rule.channels:
+        return f"rule {number} in config.toml"
+    if not rule and situation.headless and alert.kind == Kind.DONE:
+        return "a headless run that finishes is silent"
+    if now < situation.snoozed_until:
+        return "the session is snoozed"
+    if is_quiet(config, datetime.fromtimestamp(now / SECOND)):
+        return f"quiet hours, {config.alerts.quiet_hours}"
+    return "you were watching its pane" if situation.watching and not alert.message else None
+
+
+def _fits(rule: Rule, alert: Alert) -> bool:
+    pairs = ((alert.entry.project, rule.project), (alert.entry.agent, rule.agent), (alert.kind, rule.kind))
+    return all(fnmatchcase(value.casefold(), pattern.casefold()) for value, pattern in pairs)
+
+
+def is_quiet(config: Config, wall_clock: datetime) -> bool:
+    if not (span := config.alerts.quiet_minutes()):
         return False
-    if alert.is_blocking or last_alike is None or alert.prompted_at > last_alike:
-        return True
-    return abs(alert.entry.ts - last_alike) >= config.debounce_secs * SECOND
+    (start, end), day = span, 24 * 60
+    return (wall_clock.hour * 60 + wall_clock.minute - start) % day < (end - start) % day

@@ -1,16 +1,23 @@
 """Commands that run, stop and inspect the daemon."""
 
+import sys
 from dataclasses import asdict
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
-from notifyd import control, health
+from notifyd import client, control, health, message
+from notifyd.cli import stream
 from notifyd.cli.base import format_option
 from notifyd.cli.formats import as_table, report, report_one
 from notifyd.clock import now_ms, span
-from notifyd.errors import Problem
+from notifyd.config import Config, host_and_port
+from notifyd.errors import BadRequest, Problem
 from notifyd.home import Home
+from notifyd.text import one_line
+
+LEVEL = click.Choice(list(message.LEVELS), case_sensitive=False)
 
 
 def _pids(pids: list[int]) -> str:
@@ -23,11 +30,36 @@ def _fail_on_survivors(result: control.Reaping) -> None:
 
 
 @click.command()
-def run() -> None:
-    """Run the daemon in the foreground. Hooks start it by themselves when it is not running."""
+@click.option("--address", metavar="HOST:PORT", help="Also serve HTTP here, for this run.")
+@click.option("--log-level", type=LEVEL, help="The lowest level of app message that is heard. [default: info]")
+@click.option("--log-level-audio", type=LEVEL, help="The same; the higher of the two counts. [default: info]")
+@click.option("--clear", is_flag=True, help="First delete the messages. Hook events stay.")
+@click.option("--yes", is_flag=True, help="Do not ask before --clear.")
+@click.option("--watch", is_flag=True, help="Be `notifyd watch` instead.")
+@click.pass_context
+def run(ctx: click.Context, /, address: str | None, clear: bool, yes: bool, watch: bool, **levels: str | None) -> None:
+    """Run the daemon in the foreground. Hooks start it by themselves when it is not running.
+
+    On a terminal, with a daemon already there, this becomes `notifyd watch`.
+    """
     from notifyd.daemon import lifecycle
 
-    lifecycle.run(Home.from_environment())
+    home, audio = Home.from_environment(), {name: level for name, level in levels.items() if level}
+    try:
+        host_and_port(address or "0")
+    except ValueError as error:
+        raise BadRequest(f"{error}.") from None
+
+    def overridden(config: Config) -> Config:
+        web = replace(config.web, enabled=True, address=address) if address else config.web
+        return replace(config, web=web, audio=replace(config.audio, **audio))
+
+    if watch or (sys.stdout.isatty() and not (address or audio or clear) and client.ping(home)):
+        ctx.invoke(stream.watch)
+        return
+    if clear and not yes:
+        click.confirm("Delete every message?", abort=True, err=True)
+    lifecycle.run(home, overridden, clear)
 
 
 @click.command()
@@ -69,6 +101,7 @@ def status(output_format: str) -> None:
         f"Daemon: running (pid {daemon['pid']})"
         if daemon["running"]
         else "Daemon: not running; the next hook starts it",
+        f"HTTP: {found['web'] or 'off'}",
         f"Home: {home.path}",
         f"Spooled events: {found['spooled']}",
         f"Corrupt lines: {found['corrupt']}" + (f", kept in {home.corrupt.name}" if found["corrupt"] else ""),
@@ -88,3 +121,20 @@ def _agent_row(agent: dict[str, Any]) -> dict[str, str]:
         wiring = "not wired" if agent["found"] else "not found"
     last = f"{agent['last_event']}, {span(now_ms() - agent['last_event_ts'])} ago" if agent["last_event"] else "none"
     return {"agent": agent["agent"], "hooks": wiring, "last event": last}
+
+
+@click.command()
+@format_option
+def doctor(output_format: str) -> None:
+    """Send a probe through the hook and check every link. Exits 1 if a wired agent's events would not arrive."""
+    from notifyd.doctor import examine
+
+    findings = examine(Home.from_environment())
+    lines = []
+    for each in findings:
+        lines.append(f"{each.status:<5} {each.check:<12} {one_line(each.detail)}")
+        lines += [f"{'':<18} → {one_line(each.fix)}"] if each.fix else []
+    rows = [each._asdict() for each in findings]
+    report(output_format, rows, list(rows[0]), "\n".join(lines))
+    if failed := [each.check for each in findings if each.status == "fail"]:
+        raise Problem(f"Events would not arrive. Mend: {', '.join(failed)}.")

@@ -67,7 +67,7 @@ def demo() -> None:
     """Play a few sample sessions through the real hook and daemon, in a throwaway home, and open `fleet` on them."""
     with tempfile.TemporaryDirectory(prefix="notifyd-demo-") as folder:
         home = Home(Path(folder))
-        home.config.write_text("[alerts]\nbanners = false\n")
+        home.config.write_text("[alerts]\nbanners = false\n[audio]\nenabled = false\n")
         script.write_script(home.path, Edits())
         try:
             client.start(home)

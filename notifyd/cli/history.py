@@ -2,14 +2,19 @@
 
 import click
 
+from notifyd.alerts.alert import headline
 from notifyd.cli.base import format_option
 from notifyd.cli.formats import Row, as_table, report
 from notifyd.clock import local_time
+from notifyd.errors import Problem
 from notifyd.home import Home
 from notifyd.overview import host_name
 from notifyd.store import database, entries, requests
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry
+from notifyd.store.requests import SHORT_ID
+from notifyd.text import one_line
+from notifyd.why import explain
 
 COLUMNS = (
     *("id", "ts", "agent", "session_id", "cwd", "project", "raw_event", "summary", "read", "dismissed"),
@@ -40,24 +45,66 @@ def _text_row(entry: Entry) -> Row:
 @click.command("list")
 @click.option("--agent", help="Only this agent's rows.")
 @click.option("--project", help="Only this project's rows.")
+@click.option("--source", type=click.Choice(entries.SOURCES), help="Only hook events, or one source's messages.")
 @click.option("--search", help="Only rows that hold all of these words, in any letter case.")
 @click.option("--dismissed", is_flag=True, help="Include dismissed rows.")
 @click.option("--limit", type=click.IntRange(0, 10**12), default=50, metavar="N", help="0 for all. [default: 50]")
 @format_option
 def list_rows(
-    agent: str | None, project: str | None, search: str | None, dismissed: bool, limit: int, output_format: str
+    agent: str | None,
+    project: str | None,
+    source: str | None,
+    search: str | None,
+    dismissed: bool,
+    limit: int,
+    output_format: str,
 ) -> None:
     """List the inbox, newest first. It works with the daemon down.
 
     Example: notifyd list --agent claude --search migration --format json
     """
     with database.reading(Home.from_environment().database) as db:
-        found = entries.newest(db, entries.Filter(agent, project, search, dismissed), limit)
+        found = entries.newest(db, entries.Filter(agent, project, search, dismissed, source), limit)
         rows = [] if output_format == "text" else [_row(db, entry) for entry in found]
     if output_format != "text":
         text = ""
     elif found:
         text = as_table([_text_row(entry) for entry in found])
     else:
-        text = "No row matches." if agent or project or search else "The inbox is empty."
+        text = "No row matches." if agent or project or source or search else "The inbox is empty."
     report(output_format, rows, COLUMNS, text)
+
+
+@click.command()
+@click.argument("name", metavar="[ID]", required=False)
+@format_option
+def why(name: str | None, output_format: str) -> None:
+    """Say for each channel whether a row was sent, failed or was held back, when, and by which rule.
+
+    ID is a row's, from `notifyd list`, or a request's. By default it is the latest row.
+    """
+    with database.reading(Home.from_environment().database) as db:
+        found = entries.by_ids(db, [int(name)]) if name and name.isdecimal() and len(name) < 18 else []
+        found = found or (
+            [each.entry for each in requests.starting_with(db, name, 2)] if name and len(name) >= SHORT_ID else []
+        )
+        if not (found := found if name else entries.newest(db, entries.Filter(dismissed=True), 1)):
+            raise Problem(
+                f"No row has the id {name}. `notifyd list` shows them."
+                if name
+                else "No event has arrived. Run `notifyd doctor`."
+            )
+        entry, rows = found[0], explain(db, found[0])
+        document = {**_row(db, entry), "deliveries": rows}
+    shown = [
+        {
+            "channel": row["channel"],
+            "stage": row["stage"],
+            "time": row["ts"] and local_time(row["ts"]),
+            "outcome": row["outcome"],
+            "reason": row["reason"],
+        }
+        for row in rows
+    ]
+    heading = one_line(f"{entry.id}  {local_time(entry.ts)}  {headline(entry)}: {entry.summary[:200]}")
+    report(output_format, rows, list(rows[0]), f"{heading}\n\n{as_table(shown, fit=False)}", document)

@@ -19,6 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 def _agent_options(command: F) -> F:
     command = format_option(command)
     command = click.option("--dry-run", is_flag=True, help="List the changes and make none.")(command)
+    command = click.option("--mcp", is_flag=True, help="The MCP server, notify-mcp; for Cursor too.")(command)
     command = click.option("--all", "every", is_flag=True, help="Every supported agent.")(command)
     for name in reversed(WIRINGS):
         command = click.option(f"--{name}", is_flag=True, help=f"{name.capitalize()}, whether or not it is found.")(
@@ -45,27 +46,35 @@ def _report(output_format: str, outcomes: list[Outcome], dry_run: bool, closing:
 
 @click.command()
 @_agent_options
-def install(every: bool, dry_run: bool, output_format: str, **flags: bool) -> None:
-    """Wire agents to notifyd. With no flag, those found on this machine.
+def install(every: bool, mcp: bool, dry_run: bool, output_format: str, **flags: bool) -> None:
+    """Wire agents to notifyd. With no flag, those found on this machine. --mcp adds the MCP server.
 
     Example: notifyd install --claude --dry-run
     """
     home = Home.from_environment()
     named = [name for name in WIRINGS if flags[name]]
     chosen = list(WIRINGS) if every else named or [each.name for each in agents.wirings(home.path) if each.is_found()]
-    if not chosen:
+    with_cursor = mcp and (every or (not named and agents.cursor_folder().is_dir()))
+    if not (chosen or with_cursor):
         raise Problem(f"Found none of {', '.join(WIRINGS)}. Install one, or name it: `notifyd install --codex`.")
     if not dry_run:
         home.create()
-    outcomes = agents.install(home.path, chosen, set(chosen) - set(named), dry_run)
+    outcomes = agents.install(home.path, chosen, set(chosen) - set(named), dry_run, mcp)
+    outcomes += [agents.wire_cursor(home.path, True, dry_run)] if with_cursor else []
     wired = any(outcome.result == "wired" for outcome in outcomes)
     _report(output_format, outcomes, dry_run, "Restart any agent that is running, then open `fleet`." if wired else "")
 
 
 @click.command()
 @_agent_options
-def uninstall(every: bool, dry_run: bool, output_format: str, **flags: bool) -> None:
-    """Remove notifyd's entries from the agents' settings. With no flag, from all of them. History stays."""
+def uninstall(every: bool, mcp: bool, dry_run: bool, output_format: str, **flags: bool) -> None:
+    """Remove notifyd's entries from the agents' settings. With no flag, from all of them. History stays.
+
+    With --mcp, only the MCP server goes.
+    """
     named = [name for name in WIRINGS if flags[name]]
-    outcomes = agents.uninstall(Home.from_environment().path, WIRINGS if every or not named else named, dry_run)
+    home = Home.from_environment().path
+    outcomes = agents.uninstall(home, WIRINGS if every or not named else named, dry_run, only_mcp=mcp)
+    if (every or not named) and agents.cursor_folder().is_dir():
+        outcomes.append(agents.wire_cursor(home, False, dry_run))
     _report(output_format, outcomes, dry_run, "")

@@ -16,7 +16,8 @@ from hooks.report import read_report
 from notifyd import held
 from notifyd.clock import now_ms
 from notifyd.daemon import intake
-from notifyd.daemon.operations import Services, refusal, respond
+from notifyd.daemon.operations import refusal, respond
+from notifyd.daemon.services import Services
 from notifyd.daemon.sockets import Connection, LineTooLong
 from notifyd.store import requests, timelines
 from notifyd.store.requests import DECISIONS, Cause, Outcome

@@ -145,12 +145,9 @@ class Broker:
         return record
 
     def set_away(self, away: bool) -> list[Record]:
-        """Returns what it released. The state is a file because hooks need it when there is no daemon."""
+        """Returns what it released."""
         released = [] if away else [record for record in requests.held(self._db) if record.cause is Cause.AWAY]
-        if away:
-            self._home.away.touch()
-        else:
-            self._home.away.unlink(missing_ok=True)
+        self._home.switch(self._home.away, away)
         self._ledger.away = away
         with self._ledger.transaction():
             for record in released:

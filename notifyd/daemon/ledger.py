@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+import anyio
 from msgspec.structs import replace
 
 from hooks.events import REQUESTS, Event, Kind, Place
@@ -14,7 +15,7 @@ from notifyd.clock import DAY, now_ms
 from notifyd.config import Config
 from notifyd.daemon import holding, outcomes
 from notifyd.sessions import WINDOW, Session, is_news, pending_rows
-from notifyd.store import entries, requests, timelines
+from notifyd.store import entries, messages, requests, timelines
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry
 from notifyd.store.requests import Cause, Outcome, Record
@@ -28,6 +29,8 @@ class Changes:
     """What one transaction did."""
 
     raised: dict[str, Alert] = field(default_factory=dict)  # new rows that are still pending, by uid
+    late: list[Alert] = field(default_factory=list)  # new rows that had been dealt with when they came
+    snoozed: bool = False
     dealt_with: set[str] = field(default_factory=set)
     holds: set[str] = field(default_factory=set)  # the uids of rows whose hold began or may have ended
     timelines: dict[int, Timeline] = field(default_factory=dict)
@@ -38,6 +41,7 @@ class Ledger:
         self.db = db
         self.config = config
         self.away = False
+        self.changed = anyio.Event()  # set at the next commit
         self.listeners: list[Callable[[Changes], None]] = []
         self._changes = Changes()
         self._intents: dict[tuple[int, tuple[str, ...]], Event] = {}
@@ -57,6 +61,8 @@ class Ledger:
             self.announce(changes)
 
     def announce(self, changes: Changes | None = None) -> None:
+        self.changed.set()
+        self.changed = anyio.Event()
         for listener in self.listeners:
             listener(changes or Changes())
 
@@ -135,36 +141,26 @@ class Ledger:
     def _add_row(self, timeline: Timeline, report: Report) -> Entry:
         event = report.event
         pending = event.uid in pending_rows(timeline.state)
-        entry = Entry(
-            id=0,
-            uid=event.uid,
-            source=entries.HOOK,
-            ts=event.ts,
-            host=report.host,
-            agent=report.agent,
-            session_id=report.session_id,
-            session=timeline.id,
-            cwd=report.place.cwd,
-            project=report.place.project,
-            raw_event=report.raw_event,
-            kind=event.kind,
-            summary=event.summary,
-            open=pending and event.kind in REQUESTS,
-            read=not pending and event.kind in REQUESTS,
-            dismissed=False,
-        )
+        is_request = event.kind in REQUESTS
+        entry = entries.of_report(report, timeline.id, is_request and pending, is_request and not pending, False)
         entry = entries.add(self.db, entry, entries.content_of(report))
         if event.kind in (Kind.APPROVAL, Kind.QUESTION):
             requests.add(self.db, entry.uid)
             outcomes.close(self.db, () if pending else [entry.uid], event)
         if pending:
-            self._changes.raised[entry.uid] = Alert(entry, event.may_pass, timeline.state.prompted_at)
+            self.raise_alert(Alert(entry, event.may_pass))
+        else:
+            self._changes.late.append(Alert(entry))
         return entry
+
+    def raise_alert(self, alert: Alert) -> None:
+        self._changes.raised[alert.entry.uid] = alert
 
     def _deal_with(self, uids: Collection[str]) -> None:
         self._changes.dealt_with.update(uids)
         for uid in uids:
-            self._changes.raised.pop(uid, None)
+            if alert := self._changes.raised.pop(uid, None):
+                self._changes.late.append(alert)
 
     def note(self, timeline_id: int, event: Event) -> None:
         """Add an event that no hook sent."""
@@ -179,6 +175,11 @@ class Ledger:
             if timeline := self._changes.timelines.get(timeline_id):
                 held = {request.uid for request in timeline.state.requests if request.hold}
                 self._deal_with(pending_rows(timeline.state) - held)
+
+    def snooze(self, timeline_id: int, until: int) -> None:
+        with self.transaction():
+            timelines.snooze(self.db, timeline_id, until)
+            self._changes.snoozed = True
 
     def mark(self, ids: Collection[int], read: bool | None, dismissed: bool | None) -> None:
         with self.transaction():
@@ -199,6 +200,7 @@ class Ledger:
                     continue
                 self.note(timeline.id, Event(Kind.END, ts=timeline.ts))
             self._prune_rows()
+            messages.prune(self.db, retention.message_rows)
             timelines.prune(self.db, now - int(retention.event_days * DAY), retention.event_rows)
 
     def _prune_rows(self) -> None:

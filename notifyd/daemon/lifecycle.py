@@ -13,23 +13,27 @@ from typing import Any
 
 import anyio
 import watchfiles
-from msgspec.structs import replace
 
-from notifyd import __version__, held
-from notifyd.alerts.dispatch import Dispatcher
+from notifyd import __version__
+from notifyd.alerts.audio import Audio
+from notifyd.alerts.banner import Banners
+from notifyd.alerts.phones import phones
 from notifyd.config import Config, load_config
-from notifyd.daemon import spool
+from notifyd.daemon import chores, spool
 from notifyd.daemon.approve_socket import ApproveSocket
 from notifyd.daemon.broker import Broker
-from notifyd.daemon.ledger import Changes, Ledger
+from notifyd.daemon.dispatch import Dispatcher
+from notifyd.daemon.ledger import Ledger
 from notifyd.daemon.lookout import Lookout
 from notifyd.daemon.notify_socket import NotifySocket
-from notifyd.daemon.operations import Services, respond
+from notifyd.daemon.operations import respond
 from notifyd.daemon.ownership import own
+from notifyd.daemon.services import Services
 from notifyd.daemon.sockets import Listener
 from notifyd.errors import Problem
 from notifyd.home import Home
-from notifyd.store import database, requests
+from notifyd.store import backups, database, messages
+from notifyd.web.switch import WebSwitch
 
 log = logging.getLogger("notifyd")
 
@@ -39,8 +43,11 @@ FIRST_CHECK_SECS = 0.3  # hooks that just missed the socket spool before the wat
 WANTED_DESCRIPTORS = 4096
 
 
-def run(home: Home) -> None:
-    """Serve until a signal says to stop."""
+Overrides = Callable[[Config], Config]
+
+
+def run(home: Home, overrides: Overrides = lambda config: config, clear: bool = False) -> None:
+    """Serve until a signal says to stop. `clear` first deletes the messages."""
     os.umask(0o077)
     home.create()
     os.chdir(home.path)
@@ -49,13 +56,23 @@ def run(home: Home) -> None:
         _start_logging(home)
         try:
             with closing(database.open_for_writing(home.database)) as db:
-                anyio.run(Daemon(home, Ledger(db, Config()), is_owner).serve)
+                if clear:
+                    _clear_messages(home, db)
+                anyio.run(Daemon(home, db, is_owner, overrides).serve)
         except Exception as error:
             log.error("Stopped: %s", error, exc_info=not isinstance(error, Problem), extra={"on_terminal": False})
             if isinstance(error, sqlite3.Error):
                 raise Problem(f"Cannot use {home.database}: {error}. Mend that, then start notifyd again.") from None
             raise
         log.info("Stopped.")
+
+
+def _clear_messages(home: Home, db: database.Database) -> None:
+    backup = backups.make(home.database, home.backups, always=True)
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        messages.prune(db, keep=0)
+    log.info("The messages are deleted.%s", f" A copy from before is {backup}." if backup else "")
 
 
 def _raise_descriptor_limit() -> None:
@@ -74,49 +91,56 @@ def _start_logging(home: Home) -> None:
 
 
 class Daemon:
-    def __init__(self, home: Home, ledger: Ledger, is_owner: Callable[[], bool]) -> None:
-        self._home = home
-        self._ledger = ledger
-        self._is_owner = is_owner
+    def __init__(self, home: Home, db: database.Database, is_owner: Callable[[], bool], overrides: Overrides) -> None:
+        self._home, self._is_owner, self._overrides = home, is_owner, overrides
+        self._ledger = Ledger(db, overrides(Config()))
         self._config_problem = ""
+        self._home_changed = anyio.Event()
+        self._draining = anyio.Lock()
 
     async def serve(self) -> None:
-        self._reload_config()
-        self._home_changed = anyio.Event()
+        home, ledger = self._home, self._ledger
+        self._load_config()
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
             async with anyio.create_task_group() as tasks:
                 self._stop = tasks.cancel_scope.cancel
-                self._lookout = Lookout(self._ledger)
-                self._draining = anyio.Lock()
-                self._services = Services(self._home, self._ledger, Broker(self._home, self._ledger, self._catch_up))
-                self._alerts = Dispatcher(
-                    tasks, lambda: self._ledger.config, lambda op: tasks.start_soon(self._act, op)
-                )
-                self._ledger.listeners.append(self._alert)
-                tasks.start_soon(self._services.broker.sweep)
-                tasks.start_soon(self._keep_house)
-                tasks.start_soon(self._watch_home)
-                tasks.start_soon(self._lookout.run)
+                self._lookout, broker = Lookout(ledger), Broker(home, ledger, self._catch_up)
+                self._lookout.read_hints()
+                audio = Audio(lambda: ledger.config.audio)
+                channels = [
+                    Banners(lambda op: tasks.start_soon(self._act, op)),
+                    audio,
+                    *phones(home, ledger.db, lambda: ledger.config, self._act),
+                ]
+                alerts = Dispatcher(home, ledger, channels, self._lookout.is_asking)
+                self._services = services = Services(home, ledger, broker, alerts, audio, self._reconfigure)
+                self._channels = channels
+                self._web = WebSwitch(services, tasks)
+                await self._reconfigure()
+                for part in (self._keep_house, self._watch_home, self._lookout.run, broker.sweep, alerts.run):
+                    tasks.start_soon(part)
+                for channel in channels:
+                    tasks.start_soon(channel.run)
+                for chore in (chores.check_history, chores.follow_presence):
+                    tasks.start_soon(chore, services)
                 await anext(signals)
                 self._stop()
 
-    def _alert(self, changes: Changes) -> None:
-        for uid in changes.dealt_with:
-            self._alerts.withdraw(uid)
-        for alert in changes.raised.values():
-            record = requests.by_uid(self._ledger.db, alert.entry.uid)
-            asked = held.read(self._ledger.db, record) if record and record.held else None
-            self._alerts.raise_alert(replace(alert, asked=asked))
+    async def _reconfigure(self) -> None:
+        self._load_config()
+        for channel in self._channels:
+            channel.follow_config()
+        await self._web.follow(self._ledger.config.web)
 
     async def _act(self, fields: dict[str, Any]) -> None:
         reply = await respond(self._services, fields)
         if failure := reply.get("error") or reply.get("miss"):
-            log.warning("A banner's %s did nothing: %s", fields["op"], failure)
+            log.warning("A button's %s did nothing: %s", fields["op"], failure)
 
     async def _catch_up(self) -> None:
         """Take in all that has happened, since it may have settled the request at hand."""
         async with self._draining:
-            await spool.drain(self._home, self._ledger)
+            await spool.drain(self._services)
         self._lookout.read_hints()
 
     async def _keep_house(self) -> None:
@@ -135,7 +159,7 @@ class Daemon:
                     pause = FIRST_CHECK_SECS
                     while self._is_owner() and events.is_in_place() and approvals.is_in_place():
                         self._home_changed = anyio.Event()
-                        self._reload_config()
+                        await self._reconfigure()
                         try:
                             await self._catch_up()
                             if anyio.current_time() >= tidy_due:
@@ -167,9 +191,9 @@ class Daemon:
             ):
                 self._home_changed.set()
 
-    def _reload_config(self) -> None:
+    def _load_config(self) -> None:
         try:
-            self._ledger.config, self._config_problem = load_config(self._home.config), ""
+            self._ledger.config, self._config_problem = self._overrides(load_config(self._home.config)), ""
         except Problem as problem:
             if str(problem) != self._config_problem:
                 log.error("%s The last good settings stay.", problem)

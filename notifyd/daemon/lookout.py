@@ -81,6 +81,10 @@ class Lookout:
             except sqlite3.Error as error:
                 log.error("Cannot write to the database: %s", error)
 
+    def is_asking(self, timeline_id: int) -> bool:
+        post = self._posts.get(timeline_id)
+        return bool(post and post.process and processes.is_alive(post.process) and post.hints and post.hints.is_asking)
+
     def read_hints(self) -> None:
         for post in list(self._posts.values()):
             if post.hints and post.needs_hints and (events := post.hints.poll()):

@@ -3,6 +3,8 @@
 import logging
 import os
 import sqlite3
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
 import anyio
@@ -11,8 +13,9 @@ import msgspec
 from hooks import shim
 from hooks.envelope import Unreadable, open_envelope, parse_json
 from hooks.report import Report
-from notifyd.daemon import intake
-from notifyd.daemon.operations import Reply, Services, refusal, respond
+from notifyd.daemon import feed, intake
+from notifyd.daemon.operations import refusal, respond
+from notifyd.daemon.services import Reply, Services
 from notifyd.daemon.sockets import Connection, LineTooLong
 
 log = logging.getLogger(__name__)
@@ -21,8 +24,6 @@ log = logging.getLogger(__name__)
 class NotifySocket:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._changed = anyio.Event()
-        services.ledger.listeners.append(lambda _: self._wake_subscribers())
 
     async def handle(self, connection: Connection) -> None:
         try:
@@ -70,22 +71,19 @@ class NotifySocket:
 
     async def _command(self, connection: Connection, fields: dict[str, Any]) -> None:
         if fields["op"] == "subscribe":
-            await self._subscribe(connection)
+            await self._stream(connection, feed.changes(self._services))
+        elif fields["op"] == "follow":
+            since = fields.get("since_id")
+            await self._stream(connection, feed.follow(self._services, since if isinstance(since, int) else None, True))
         else:
             await connection.reply(await respond(self._services, fields))
 
-    def _wake_subscribers(self) -> None:
-        self._changed.set()
-        self._changed = anyio.Event()
-
-    async def _subscribe(self, connection: Connection) -> None:
-        """A line at once, then one after each commit. A slow reader gets one line for many commits."""
-
+    async def _stream(self, connection: Connection, replies: AsyncGenerator[Reply]) -> None:
         async def tell() -> None:
-            changed = self._changed
-            while await connection.reply({"ok": True, "changed": True}):
-                await changed.wait()
-                changed = self._changed
+            async with aclosing(replies):
+                async for reply in replies:
+                    if not await connection.reply({"ok": True, **reply}):
+                        break
             tasks.cancel_scope.cancel()
 
         async with anyio.create_task_group() as tasks:

@@ -13,7 +13,9 @@ from hooks import shim
 from hooks.envelope import MAX_LINE, Unreadable, open_envelope, parse_json
 from hooks.report import Report
 from notifyd.daemon import intake
-from notifyd.daemon.ledger import Ledger
+from notifyd.daemon.operations import perform
+from notifyd.daemon.services import Services
+from notifyd.errors import BadRequest
 from notifyd.home import Home
 
 log = logging.getLogger(__name__)
@@ -21,8 +23,9 @@ log = logging.getLogger(__name__)
 BATCH_BYTES = 256 << 10
 
 
-async def drain(home: Home, ledger: Ledger) -> None:
+async def drain(services: Services) -> None:
     """The spool is renamed, stored, then deleted. After a crash it is replayed, and ids keep it from doubling."""
+    home, ledger = services.home, services.ledger
     while home.replaying.exists() or await _take(home):
         unreadable: list[tuple[bytes, Exception]] = []
         with home.replaying.open("rb") as file:
@@ -30,11 +33,17 @@ async def drain(home: Home, ledger: Ledger) -> None:
                 reports: list[Report] = []
                 for offset, line in batch:
                     try:
-                        envelope = open_envelope(parse_json(line.removeprefix(b"\xef\xbb\xbf")))
+                        fields = parse_json(line.removeprefix(b"\xef\xbb\xbf"))
+                        if isinstance(fields, dict) and fields.get("op") == "notify":
+                            ledger.record(reports)  # those before it, to keep the order
+                            reports.clear()
+                            await perform(services, fields)
+                            continue
+                        envelope = open_envelope(fields)
                         uid = envelope.id or hashlib.blake2b(b"%d %b" % (offset, line), digest_size=12).hexdigest()
                         if report := await intake.prepare(envelope, uid):
                             reports.append(report)
-                    except Unreadable as error:
+                    except (Unreadable, BadRequest) as error:
                         unreadable.append((line, error))
                 ledger.record(reports)
                 await anyio.lowlevel.checkpoint()

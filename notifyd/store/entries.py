@@ -14,6 +14,8 @@ from notifyd.store.database import Database
 MAX_STORED = 64 << 10
 MAX_SEARCHED = 8 << 10
 HOOK = "hook"
+SOURCES = (HOOK, "agent", "app", "operator")
+EXACT = ("agent", "project", "source")
 UNREAD = "NOT read AND NOT dismissed"
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 
@@ -51,9 +53,10 @@ class Filter(Struct, frozen=True):
     project: str | None = None
     search: str | None = None
     dismissed: bool = False  # adds the dismissed rows
+    source: str | None = None
 
     def sql(self) -> tuple[str, list[Any]]:
-        terms = [(f"{column} = ?", value) for column in ("agent", "project") if (value := getattr(self, column))]
+        terms = [(f"{column} = ?", value) for column in EXACT if (value := getattr(self, column))]
         for word in (self.search or "").casefold().split():
             terms.append(("instr((SELECT search FROM contents WHERE contents.id = entries.id), ?)", word))
         where = " AND ".join(["1" if self.dismissed else "NOT dismissed", *(term for term, _ in terms)])
@@ -81,6 +84,12 @@ def content_of(report: Report) -> Content:
         if room < 0:
             break
     return Content(tuple(detail), _clip(payload, MAX_STORED), report.oversized or room < 0 or len(payload) > MAX_STORED)
+
+
+def of_report(report: Report, session: int | None, is_open: bool, read: bool, dismissed: bool) -> Entry:
+    event, place = report.event, report.place
+    origin = (report.host, report.agent, report.session_id, session, place.cwd, place.project, report.raw_event)
+    return Entry(0, event.uid, HOOK, event.ts, *origin, event.kind, event.summary, is_open, read, dismissed)
 
 
 def add(db: Database, entry: Entry, content: Content) -> Entry:
@@ -123,6 +132,12 @@ def above(db: Database, which: Filter, limit: int, start: Position) -> list[Entr
     return [_entry(row) for row in db.execute(query, [*values, *start, limit])][::-1]
 
 
+def after(db: Database, entry_id: int, limit: int) -> list[Entry]:
+    """In the order that they were stored."""
+    query = f"SELECT {COLUMNS} FROM entries WHERE id > ? ORDER BY id LIMIT ?"
+    return [_entry(row) for row in db.execute(query, (entry_id, limit))]
+
+
 def last_id(db: Database) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM entries").fetchone()[0])
 
@@ -161,9 +176,13 @@ def agents(db: Database) -> list[str]:
     return [agent for (agent,) in db.execute("SELECT DISTINCT agent FROM sessions ORDER BY agent")]
 
 
+def count(db: Database) -> int:
+    """Of hook events."""
+    return int(db.execute("SELECT total(rows) FROM tallies WHERE source = ?", (HOOK,)).fetchone()[0])
+
+
 def prune(db: Database, older_than: int, keep: int) -> None:
-    prunable = f"SELECT id FROM entries WHERE source = '{HOOK}' AND NOT open"
+    prunable = f"SELECT id FROM entries INDEXED BY prunable_entries WHERE source = '{HOOK}' AND NOT open"
     db.execute(f"DELETE FROM entries WHERE id IN ({prunable} AND ts < ?)", (older_than,))
-    (rows,) = db.execute("SELECT total(rows) FROM tallies WHERE source = ?", (HOOK,)).fetchone()
-    if rows > keep:
-        db.execute(f"DELETE FROM entries WHERE id IN ({prunable} ORDER BY ts, id LIMIT ?)", (int(rows) - keep,))
+    if (rows := count(db)) > keep:
+        db.execute(f"DELETE FROM entries WHERE id IN ({prunable} ORDER BY ts, id LIMIT ?)", (rows - keep,))

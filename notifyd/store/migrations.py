@@ -16,6 +16,7 @@ MIGRATIONS = (
         step_count INTEGER NOT NULL,
         base TEXT NOT NULL,             -- the state before its steps
         base_ts INTEGER NOT NULL,
+        snoozed_until INTEGER NOT NULL,
         UNIQUE (host, agent, session_id, fallback_cwd)
     );
     CREATE INDEX live_sessions ON sessions (pid) WHERE live;
@@ -49,6 +50,7 @@ MIGRATIONS = (
         dismissed INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX entries_by_time ON entries (ts);
+    CREATE INDEX prunable_entries ON entries (ts) WHERE source = 'hook' AND NOT open;
     CREATE INDEX unread_entries ON entries (session) WHERE NOT read AND NOT dismissed;
 
     -- Apart from entries, so that listing never pages through payloads.
@@ -76,6 +78,46 @@ MIGRATIONS = (
     );
     CREATE INDEX requests_by_id ON requests (id);
     CREATE INDEX held_requests ON requests (uid) WHERE held;
+
+    CREATE TABLE messages (
+        id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE,
+        record TEXT NOT NULL,           -- JSON, as it is served
+        hash TEXT NOT NULL,
+        next_id INTEGER,                -- so that a missing record can be named
+        response_to INTEGER,
+        speaker TEXT,                   -- an agent's project, role and number
+        played INTEGER NOT NULL
+    );
+    CREATE INDEX responses ON messages (response_to) WHERE response_to IS NOT NULL;
+    CREATE INDEX messages_by_speaker ON messages (speaker) WHERE speaker IS NOT NULL;
+    CREATE INDEX unplayed_messages ON messages (id) WHERE NOT played;
+    CREATE TABLE speakers (latest_id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE, name TEXT UNIQUE);
+    CREATE TABLE chain (first_id INTEGER, last_id INTEGER, last_hash TEXT);
+    INSERT INTO chain DEFAULT VALUES;
+
+    -- What each channel did about a row, and why.
+    CREATE TABLE deliveries (
+        entry INTEGER NOT NULL REFERENCES entries ON DELETE CASCADE,
+        stage TEXT NOT NULL,
+        channel TEXT NOT NULL,
+        ts INTEGER NOT NULL,
+        outcome TEXT NOT NULL,
+        reason TEXT NOT NULL,
+        PRIMARY KEY (entry, stage, channel)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE devices (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        name TEXT NOT NULL,
+        token_hash TEXT NOT NULL UNIQUE,
+        paired_at INTEGER NOT NULL
+    );
+    CREATE TABLE subscriptions (
+        endpoint TEXT PRIMARY KEY,
+        device INTEGER NOT NULL REFERENCES devices ON DELETE CASCADE,
+        p256dh TEXT NOT NULL,
+        auth TEXT NOT NULL
+    );
 
     -- Counting the table at each insert would cost more than the insert.
     CREATE TABLE tallies (source TEXT PRIMARY KEY, rows INTEGER NOT NULL) WITHOUT ROWID;

@@ -15,7 +15,7 @@ from notifyd.store.database import Database
 
 MAX_STEPS = 200
 CLOCK_SLACK = 5 * SECOND
-COLUMNS = "id, host, agent, session_id, ts, place, state, step_count"
+COLUMNS = "id, host, agent, session_id, ts, place, state, step_count, snoozed_until"
 
 _decode_event = msgspec.json.Decoder(Event).decode
 _decode_place = msgspec.json.Decoder(Place).decode
@@ -31,6 +31,7 @@ class Timeline(Struct, frozen=True):
     place: Place
     state: Session
     step_count: int
+    snoozed_until: int
 
 
 def _encode(value: Struct) -> str:
@@ -38,7 +39,7 @@ def _encode(value: Struct) -> str:
 
 
 def _timeline(row: tuple[Any, ...]) -> Timeline:
-    return Timeline(row[0], row[1], row[2], row[3], row[4], _decode_place(row[5]), _decode_session(row[6]), row[7])
+    return Timeline(row[0], row[1], row[2], row[3], row[4], _decode_place(row[5]), _decode_session(row[6]), *row[7:])
 
 
 def by_id(db: Database, timeline_id: int | None) -> Timeline | None:
@@ -51,13 +52,22 @@ def live(db: Database, pid: int | None = None) -> list[Timeline]:
     return [_timeline(row) for row in db.execute(f"SELECT {COLUMNS} FROM sessions WHERE {where}", values)]
 
 
+def exists(db: Database, agent: str, session_id: str) -> bool:
+    query = "SELECT 1 FROM sessions WHERE (host, agent, session_id) = ('', ?, ?)"
+    return db.execute(query, (agent, session_id)).fetchone() is not None
+
+
 def of_report(db: Database, report: Report) -> Timeline:
     key = (report.host, report.agent, report.session_id, "" if report.session_id else report.place.cwd.rstrip("/"))
     query = f"SELECT {COLUMNS} FROM sessions WHERE (host, agent, session_id, fallback_cwd) = (?, ?, ?, ?)"
     if not (row := db.execute(query, key).fetchone()):
-        db.execute("INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, 0, 0, '{}', '{}', 0, '{}', 0)", key)
+        db.execute("INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, 0, 0, '{}', '{}', 0, '{}', 0, 0)", key)
         row = db.execute(query, key).fetchone()
     return _timeline(row)
+
+
+def snooze(db: Database, timeline_id: int, until: int) -> None:
+    db.execute("UPDATE sessions SET snoozed_until = ? WHERE id = ?", (until, timeline_id))
 
 
 def has_step(db: Database, timeline: Timeline, uid: str) -> bool:

@@ -123,3 +123,26 @@ def test_a_jump_finds_codex_under_its_shared_server(sandbox, codex, tmux):
     assert sandbox.standings()[0].timeline.place.shared
     tmux.open("env", "-u", "TMUX", "fleet", "jump", cwd=sandbox.root)
     until(lambda: tmux.active_panes() == [codex.pane.id])
+
+
+def test_gemini_marks_its_session(sandbox, gemini):
+    sandbox.run("notifyd", "install")
+    gemini.start().say("Make the file", gemini.shell("touch made"), "It is made.")
+    sandbox.wait_for_markers(("approval", "!"))
+    gemini.answer()
+    sandbox.wait_for_markers(("done", "✓"))
+    assert sandbox.summaries() == ["It is made.", "touch made"]
+    psutil.Process(sandbox.standings()[0].timeline.place.pid).kill()
+    sandbox.wait_for_markers()
+
+
+def test_claude_notifies_through_mcp_and_its_stop_is_not_announced_again(sandbox, claude, model, ear):
+    sandbox.run("notifyd", "install", "--mcp")
+    call = Call("mcp__notifyd__notify", {"type": "done", "message": "Built it", "model": "scripted"})
+    claude.start(*claude.flags, "--allowedTools", "mcp__notifyd__notify")
+    until(lambda: any("notify-mcp" in " ".join(each.cmdline()) for each in sandbox.processes()))
+    claude.say("Build it", call, "It is built.")
+    sandbox.wait_for_markers(("done", "✓"))
+    sandbox.wait_for_reason("audio", "own `done` message")
+    assert ear.wait_for(1) == ["done. Built it"]
+    assert model.was_told('DONE: "Built it" (id: 1)')

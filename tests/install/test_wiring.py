@@ -97,16 +97,18 @@ def test_a_dry_run_lists_the_changes_and_makes_none(sandbox, hooks_json):
 def test_an_absent_claude_fails_only_when_it_is_named(sandbox):
     assert "Found none" in sandbox.run("notifyd", "install", code=1).stderr
     assert "not on PATH" in sandbox.run("notifyd", "install", "--claude", code=1).stderr
-    assert [each["result"] for each in sandbox.json("notifyd", "install", "--all")] == ["skipped", "wired", "wired"]
+    assert [each["result"] for each in sandbox.json("notifyd", "install", "--all")] == ["skipped", *["wired"] * 3]
 
 
 def test_the_agents_own_variables_are_honoured(sandbox, claude):
-    folders = {name: sandbox.root / name for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME")}
+    folders = {
+        name: sandbox.root / name for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME")
+    }
     sandbox.env |= {name: str(folder) for name, folder in folders.items()}
     sandbox.run("notifyd", "install", "--all")
     assert all(agent["installed"] for agent in sandbox.json("notifyd", "status")["agents"])
     assert all(map(files_under, folders.values()))
-    assert not any((sandbox.user_home / name).exists() for name in (".claude", ".codex", ".copilot"))
+    assert not any((sandbox.user_home / name).exists() for name in (".claude", ".codex", ".copilot", ".gemini"))
 
 
 def test_claudes_linked_settings_come_back_as_they_were(sandbox, claude):
@@ -123,3 +125,23 @@ def test_claudes_linked_settings_come_back_as_they_were(sandbox, claude):
     assert sandbox.json("notifyd", "status")["agents"][0]["installed"]
     sandbox.run("notifyd", "uninstall")
     assert (link.is_symlink(), target.read_text(), target.stat().st_mode & 0o777) == (True, original, 0o640)
+
+
+def test_the_mcp_server_is_registered_with_every_client_and_removed_again(sandbox, hooks_json):
+    originals = {
+        ".codex/config.toml": '# Mine.\nnotify = ["say"]\n\n[mcp_servers.mine]\ncommand = "x"  # also mine\n',
+        ".cursor/mcp.json": '{"mcpServers": {"mine": {"command": "x"}}}',
+        ".gemini/settings.json": '{\n    "theme": "dark"\n}\n',
+        ".copilot/mcp-config.json": '{"mcpServers": {}}',
+    }
+    paths = {sandbox.user_home / name: text for name, text in originals.items()}
+    for path, text in paths.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+    sandbox.run("notifyd", "install", "--mcp")
+    assert all("notify-mcp" in path.read_text() for path in paths)
+    assert not any(each["changes"] for each in sandbox.json("notifyd", "install", "--mcp"))
+    sandbox.run("notifyd", "uninstall", "--mcp")
+    assert hooks_json.exists()
+    sandbox.run("notifyd", "uninstall")
+    assert {path: path.read_text() for path in paths} == paths

@@ -221,7 +221,7 @@ def test_a_banners_button_decides_and_its_body_does_not(sandbox, desktop, daemon
     hook = sandbox.ask()
     desktop.wait_for(1)
     sandbox.run("dunstctl", "action")
-    until(lambda: "A banner's jump did nothing" in sandbox.log())
+    until(lambda: "A button's jump did nothing" in sandbox.log())
     assert hook.process.poll() is None
     sandbox.run("fleet", "release", hook.id)
     sandbox.run("dunstctl", "close-all")

@@ -155,4 +155,26 @@ class Copilot(Agent):
         return Call("bash", {"command": command, "description": "Run it"})
 
 
+class Gemini(Agent):
+    name = "gemini"
+    at_prompt = "Type your message"
+    asking = "Allow once"
+    yes = "1"
+
+    def configure(self):
+        self.sandbox.env |= {"GEMINI_API_KEY": "dummy", "GOOGLE_GEMINI_BASE_URL": self.model.url}
+        settings = {
+            "model": {"name": "gemini-2.5-flash"},
+            "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+        }
+        (self.sandbox.user_home / ".gemini").mkdir()
+        (self.sandbox.user_home / ".gemini" / "settings.json").write_text(json.dumps(settings))
+
+    def shell(self, command):
+        return Call("run_shell_command", {"command": command, "description": "Run it"})
+
+
+# Those that take decisions.
 AGENTS = {agent.name: agent for agent in (Claude, Codex, Copilot)}

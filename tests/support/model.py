@@ -69,7 +69,19 @@ def _chat_api(reply):
     return [{"id": _new_id("chat_"), "object": "chat.completion.chunk", "choices": [choice], "usage": usage}]
 
 
-APIS = {"/v1/messages": _messages_api, "/v1/responses": _responses_api, "/v1/chat/completions": _chat_api}
+def _gemini_api(reply):
+    part = (
+        {"functionCall": {"name": reply.name, "args": reply.arguments}} if isinstance(reply, Call) else {"text": reply}
+    )
+    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+
+
+APIS = {
+    ":streamGenerateContent": _gemini_api,
+    "/v1/messages": _messages_api,
+    "/v1/responses": _responses_api,
+    "/v1/chat/completions": _chat_api,
+}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -78,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = self.rfile.read(int(self.headers["Content-Length"])).decode()
-        if not (api := APIS.get(self.path.partition("?")[0])):
+        if not (api := next((api for end, api in APIS.items() if self.path.partition("?")[0].endswith(end)), None)):
             return self._send(404, "application/json", "{}")
         reply = self.server.next_reply(request)
         if isinstance(reply, Failure):
@@ -105,7 +117,10 @@ class Model(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def next_reply(self, request):
-        if not re.search(r'"name": ?"(Bash|bash|exec|exec_command)"', request) or "single-line task title" in request:
+        if (
+            not re.search(r'"name": ?"(Bash|bash|exec|exec_command|run_shell_command)"', request)
+            or "single-line task title" in request
+        ):
             return "A title"  # agents ask for these on the side
         self.requests.append(request)
         reply = self.replies.pop(0) if self.replies else "Nothing more to do."

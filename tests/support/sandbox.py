@@ -21,11 +21,12 @@ from notifyd.clock import now_ms
 from notifyd.home import Home
 from notifyd.overview import standings
 from notifyd.store import database, entries
+from notifyd.why import explain
 from tests.support import isolation
 from tests.support.payloads import agent_and_event, envelope, payload
 from tests.support.waiting import until
 
-COMMANDS = ("notifyd", "fleet", "inbox")
+COMMANDS = ("notifyd", "fleet", "inbox", "notify", "notify-mcp")
 ATTENDED = {"CLAUDE_CODE_SESSION_ATTENDED": "1", "CLAUDE_CODE_ENTRYPOINT": "cli"}
 
 
@@ -102,9 +103,32 @@ class Sandbox:
         (self.bin / name).chmod(0o755)
         return self.bin / name
 
+    def link(self, *programs):
+        """Put programs on the PATH that are otherwise kept off it."""
+        need(*programs)
+        for program in programs:
+            (self.bin / program).symlink_to(shutil.which(program))
+
     def configure(self, text):
         self.home.create()
-        self.home.config.write_text(text)
+        Edits().write(self.home.config, text)
+        if client.ping(self.home):
+            client.call(self.home, "reload")
+
+    def call(self, op, **fields):
+        return client.call(self.home, op, **fields)
+
+    def say(self, text, kind="done", source="agent", **fields):
+        return self.call("notify", source=source, fields={"type": kind, "message": text} | fields)
+
+    def why(self, row=None):
+        """Each channel's latest outcome and reason."""
+        with database.reading(self.home.database) as db:
+            told = explain(db, row or entries.newest(db, entries.Filter(), 1)[0])
+        return {each["channel"]: f"{each['outcome']}: {each['reason']}" for each in told}
+
+    def wait_for_reason(self, channel, words):
+        until(lambda: words in self.why().get(channel, ""), explain=self.why)
 
     @property
     def script(self):

@@ -1,0 +1,107 @@
+"""Sound and speech: one queue for events and messages, and never two items at a time."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import anyio
+
+from hooks.events import Kind
+from hooks.registry import ADAPTERS
+from notifyd import config, message
+from notifyd.alerts import speech
+from notifyd.alerts.alert import Alert, Channel, Done
+from notifyd.store.deliveries import Result
+from sounds import players, voices
+
+MAX_WAITING = 100
+SPEECH_AFTER_SECS = 0.5
+SOUNDS = {Kind.APPROVAL: "permission", Kind.QUESTION: "question", Kind.ERROR: "error", Kind.DONE: "done"}
+AGENT_VOICES = dict(zip(ADAPTERS, voices.FOR_AGENTS, strict=False))
+
+Item = tuple[Alert, Done]
+
+
+def sound_of(alert: Alert) -> str:
+    return message.look(alert.message)[1] if alert.message else SOUNDS.get(Kind(alert.kind), "waiting")
+
+
+class Audio(Channel):
+    name = "audio"
+
+    def __init__(self, settings: Callable[[], config.Audio]) -> None:
+        self._settings = settings
+        self.waiting: list[Item] = []
+        self._playing: list[Item] = []
+        self._turn = anyio.CancelScope()
+        self._news = anyio.Event()
+
+    def send(self, alert: Alert, done: Done) -> None:
+        if len(self.waiting) >= MAX_WAITING:
+            done(Result.HELD_BACK, f"{MAX_WAITING} announcements were waiting")
+        else:
+            self.waiting.append((alert, done))
+            self._news.set()
+
+    def _take(self, wanted: Callable[[Alert], bool]) -> list[Item]:
+        taken = [item for item in self.waiting if wanted(item[0])]
+        self.waiting = [item for item in self.waiting if not wanted(item[0])]
+        return taken
+
+    def withdraw(self, uid: str) -> None:
+        for _, done in self._take(lambda alert: alert.entry.uid == uid):
+            done(Result.HELD_BACK, "it was dealt with before its turn")
+
+    def skip(self, reason: str) -> None:
+        self._turn.cancel()
+        self._finish(Result.HELD_BACK, reason)
+
+    def stop(self, reason: str) -> None:
+        self._playing += self._take(lambda _: True)
+        self.skip(reason)
+
+    def _finish(self, result: Result, reason: str) -> None:
+        finished, self._playing = self._playing, []
+        for _, done in finished:
+            done(result, reason)
+
+    async def run(self) -> None:
+        while True:
+            await self._news.wait()
+            self._news = anyio.Event()
+            while self.waiting:
+                self._playing = [self.waiting.pop(0)]
+                with anyio.CancelScope() as self._turn:
+                    self._finish(*await self._announce(self._playing[0][0]))
+
+    async def _announce(self, alert: Alert) -> tuple[Result, str]:
+        settings, failures = self._settings(), []
+
+        async def attempt(part: Callable[[], Awaitable[None]]) -> None:
+            try:
+                await part()
+            except players.Silence as silence:
+                failures.append(str(silence))
+
+        parts: list[Callable[[], Awaitable[None]]] = [partial(self._speak, alert)] if settings.speak else []
+        if sound := sound_of(alert):
+            parts.append(partial(players.play, sound, config.words(settings.player)))
+        async with anyio.create_task_group() as tasks:
+            for part in parts:
+                tasks.start_soon(attempt, part)
+        if len(failures) == len(parts):
+            return Result.FAILED, "; ".join(failures) or "it has no sound, and speech is off"
+        heard = "played" if len(self._playing) < 2 else f"one announcement for {len(self._playing)} finished turns"
+        return Result.SENT, heard + "".join(f", but {failure}" for failure in failures)
+
+    async def _speak(self, alert: Alert) -> None:
+        command = config.words(self._settings().speech)
+        if players.speech_commands(None, command):
+            await anyio.sleep(SPEECH_AFTER_SECS)
+        if alert.message:
+            await players.speak(speech.for_message(alert.message), alert.voice, command)
+            return
+        if alert.kind == Kind.DONE:
+            self._playing += self._take(lambda other: other.kind == Kind.DONE)
+        told = [each.entry for each, _ in self._playing]
+        text = speech.for_finishers(told) if len(told) > 1 else speech.for_event(alert.entry)
+        await players.speak(text, AGENT_VOICES.get(alert.entry.agent), command)

@@ -1,0 +1,105 @@
+"""The `notify` command. Scripts run it at every step, so it loads as little as it can, and not click."""
+
+import os
+import sys
+import time
+
+from hooks import shim
+from notifyd import __version__, message
+from notifyd.errors import BadRequest, Problem
+from notifyd.text import visible
+
+FLAGS = {
+    "--workspace-dir": "workspaceDir",
+    "--agent-role": "agentRole",
+    "--agent-number": "agentNumber",
+    "--model": "model",
+    "--to": "to",
+    "--response-to": "response_to",
+    "--voice": "voice",
+    "--app": "app",
+    "--project": "project",
+    "--detail": "detail",
+    "--link": "url",
+}
+USAGE = f"""\
+Usage: notify TYPE MESSAGE [OPTIONS]
+
+  Play, speak and store a message.
+
+  Example: notify done "Build complete" --workspace-dir ~/shop
+
+From an agent. TYPE is one of {", ".join(message.AGENT_TYPES)}.
+  --workspace-dir DIR  Its last part names the project.
+  --agent-role ROLE    Such as Coder. It picks the voice.
+  --agent-number N     0 is the orchestrator.
+  --model NAME         Shown, not spoken.
+  --to ROLE            Whom it addresses.
+  --response-to ID     The message that it answers.
+
+From an app. TYPE is one of {", ".join(message.LEVELS)}.
+  --app NAME           Makes it an app's message.
+  --detail TEXT        Such as a file or a step.
+  --link URL           Shown, not spoken; http(s) only.
+
+Both:
+  --project NAME       The project.
+  --voice NAME         Overrides the voice.
+
+With AGENT_NOTIFY_URL set it goes over HTTP, with NOTIFYD_TOKEN if that is set."""
+
+
+def _parse(words: list[str]) -> dict[str, str]:
+    """The first two words are always the type and the message, so a message may start with a dash."""
+    if len(words) < 2:
+        raise BadRequest("It takes a TYPE and a MESSAGE. `notify --help` says more.")
+    given, rest = {"type": words[0], "message": words[1]}, words[2:]
+    while rest:
+        flag, equals, value = rest.pop(0).partition("=")
+        if flag in FLAGS:
+            if not (equals or rest):
+                raise BadRequest(f"`{flag}` takes a value.")
+            given[FLAGS[flag]] = value if equals else rest.pop(0)
+        else:
+            print(f"Ignored {flag!r}. Put a message that has spaces in quotes.", file=sys.stderr)
+    return given
+
+
+def _hand_over(source: str, fields: dict[str, object]) -> None:
+    members = ",".join(f'"{name}":{shim.quote(str(value))}' for name, value in fields.items())
+    line = (
+        f'{{"op":"notify","id":"{os.urandom(12).hex()}","ts":{time.time_ns() // 10**6},"pid":{os.getppid()},'
+        f'"source":"{source}","fields":{{{members}}}}}\n'
+    ).encode()
+    home = os.path.abspath(os.path.expanduser(os.environ.get("NOTIFYD_HOME") or "~/.notifyd"))
+    os.makedirs(home, 0o700, exist_ok=True)
+    os.chdir(home)
+    if not shim.deliver(line):
+        shim.leave_for_later(home, line)
+
+
+def _run(words: list[str]) -> str:
+    if words[:1] in (["-h"], ["--help"]):
+        return USAGE
+    if words[:1] == ["--version"]:
+        return f"notify {__version__}"
+    given = _parse(words)
+    source = "app" if "app" in given else "agent"
+    fields = message.checked(source, given)
+    if source == "agent" and "url" in given:
+        print("Ignored --link: links are for apps only.", file=sys.stderr)
+    if os.environ.get("AGENT_NOTIFY_URL"):
+        from notifyd import remote
+
+        remote.request("GET", f"/notify/{source}", fields)
+    else:
+        _hand_over(source, fields)
+    return f'{fields["type"].upper()}: "{visible(fields["message"])}"'
+
+
+def main() -> None:
+    try:
+        sys.stdout.buffer.write(f"{_run(sys.argv[1:])}\n".encode())
+    except (Problem, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, BadRequest) else 1)

@@ -1,0 +1,85 @@
+"""Commands for the message stream and its audio."""
+
+from pathlib import Path
+
+import click
+
+from notifyd import client
+from notifyd.cli.base import format_option
+from notifyd.cli.formats import report_one
+from notifyd.errors import BadRequest, Problem
+from notifyd.home import Home
+from notifyd.store import database, messages
+
+MAX_PROBLEMS = 20
+TEST_SECS = 60
+
+
+@click.command()
+def watch() -> None:
+    """Print each message and event as it comes. Space stops the audio, s skips, m mutes.
+
+    With AGENT_NOTIFY_URL set, it follows that server.
+    """
+    from notifyd.watch import watch
+
+    watch(Home.from_environment())
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["stop", "skip", "mute", "unmute", "test"]))
+@format_option
+def audio(action: str, output_format: str) -> None:
+    """Stop the audio and empty its queue, skip one item, mute, unmute, or play a test."""
+    home = Home.from_environment()
+    if action == "test":
+        problems = client.call(home, "check", TEST_SECS, aloud=True)
+        if failures := [problems[part] for part in ("player", "speech") if problems[part]]:
+            raise Problem(f"{'; '.join(failures)}. `notifyd doctor` gives the fix.")
+    else:
+        client.call(home, "control", action=action.removeprefix("un"), muted=action == "mute")
+    done = {"stop": "Stopped.", "skip": "Skipped.", "mute": "Muted.", "unmute": "Unmuted.", "test": "Played a test."}
+    note = " Other audio is muted." if action == "test" and home.muted.exists() else ""
+    report_one(output_format, {"action": action, "muted": home.muted.exists()}, done[action] + note)
+
+
+@click.command()
+@format_option
+def verify(output_format: str) -> None:
+    """Check the messages' hash chain, and name the first record that is altered or missing."""
+    home = Home.from_environment()
+    with database.reading(home.database) as db:
+        count, fault = messages.count(db), messages.first_fault(db)
+    row = {"ok": not fault, "messages": count, "id": fault and fault[0], "fault": fault and fault[1]}
+    if not fault or output_format != "text":
+        report_one(output_format, row, f"The chain of {count} message{'s' * (count != 1)} is whole.")
+    if fault:
+        raise Problem(f"Message {fault[0]} is {fault[1]}. Earlier copies of the database are in {home.backups}.")
+
+
+@click.command("import")
+@click.argument("path", type=click.Path(path_type=Path), required=False, envvar="AGENT_NOTIFY_STORE")
+@format_option
+def import_history(path: Path | None, output_format: str) -> None:
+    """Take in agent-notify's messages or ainb's events. It can be repeated, and leaves the source as it is.
+
+    PATH is a store's file or folder; by default, AGENT_NOTIFY_STORE.
+
+    Example: notifyd import ~/.agents-in-a-box
+    """
+    from notifyd import importing
+
+    if not path:
+        raise BadRequest("Give the store's PATH, or set AGENT_NOTIFY_STORE.")
+    tally = importing.import_history(Home.from_environment(), path.expanduser())
+    results = tally.results
+    lines = [f"Imported {results['imported']}; {results['known']} were already here."]
+    if results["beyond retention"]:
+        lines.append(f"{results['beyond retention']} were left out: raise [retention] in config.toml and import again.")
+    lines += [f"Skipped {problem}" for problem in tally.problems[:MAX_PROBLEMS]]
+    if len(tally.problems) > MAX_PROBLEMS:
+        lines.append(f"Skipped {len(tally.problems) - MAX_PROBLEMS} more.")
+    counts = {name.replace(" ", "_"): results[name] for name in ("imported", "known", "beyond retention", "unreadable")}
+    report_one(output_format, counts | {"problems": tally.problems}, "\n".join(lines))
+    if results.total() == results["unreadable"] > 0:
+        raise Problem(f"Nothing in {path} could be read. Give the path of an agent-notify or ainb store.")

@@ -1,0 +1,142 @@
+"""`notifyd web`: turning HTTP on, and letting devices in."""
+
+import io
+import socket
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+import msgspec
+
+from install.edits import Edits, read_text
+from notifyd import client, config
+from notifyd.cli.base import format_option
+from notifyd.cli.formats import as_table, report, report_one
+from notifyd.clock import local_time
+from notifyd.errors import BadRequest, Problem
+from notifyd.home import Home
+from notifyd.store import database, devices
+
+LOOPBACK = ("localhost", "127.", "::1")
+
+
+def _save(home: Home, **settings: Any) -> None:
+    import tomlkit
+
+    config.load_config(home.config)  # a file that is already wrong is reported, and left alone
+    document = tomlkit.parse(read_text(home.config).removeprefix("\ufeff"))
+    document.setdefault("web", tomlkit.table()).update(settings)
+    try:
+        msgspec.convert(document.unwrap(), config.Config)
+    except msgspec.ValidationError as error:
+        raise BadRequest(str(error).partition(" - at ")[0]) from None
+    home.create()
+    Edits().write(home.config, tomlkit.dumps(document))
+
+
+def _reachable(url: str) -> str:
+    """A phone cannot dial 0.0.0.0. Connecting a UDP socket sends nothing, and tells which address faces out."""
+    parts = urlsplit(url)
+    if parts.hostname not in ("0.0.0.0", "::"):
+        return url
+    with suppress(OSError), socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        probe.connect(("192.0.2.1", 9))
+        return f"http://{probe.getsockname()[0]}:{parts.port}"
+    return f"http://127.0.0.1:{parts.port}"
+
+
+def _warning(bound: str, url: str) -> str | None:
+    is_local = (urlsplit(url).hostname or "").startswith(LOOPBACK)
+    if not (urlsplit(bound).hostname or "").startswith(LOOPBACK) or not (is_local or url.startswith("https:")):
+        return (
+            "This address is neither loopback nor HTTPS: others on the network can read its traffic, "
+            "tokens included, and push will not work."
+        )
+    return (
+        "Only this machine can open it. For a phone, put HTTPS in front and give its address with --url."
+        if is_local
+        else None
+    )
+
+
+def _invite(home: Home, output_format: str) -> None:
+    import segno
+
+    running = client.call(home, "reload")
+    if not running["web"]:
+        raise Problem(running["problems"].get("web", "HTTP did not start. `notifyd status` says why."))
+    url = config.load_config(home.config).web.url.rstrip("/") or _reachable(running["web"])
+    code, warning = client.call(home, "invite")["code"], _warning(running["web"], url)
+    link = f"{url}/#pair={code}"
+    if output_format == "text":
+        segno.make(link).terminal(picture := io.StringIO(), compact=True, border=2)
+        for line in picture.getvalue().splitlines():  # in fixed colours, since a light terminal would invert it
+            click.secho(line, fg="bright_white", bg="black")
+    lines = [
+        f"Listening on {running['web']}",
+        f"To pair a device, scan this or open {link}",
+        f"The code, {code}, works once, for 10 minutes.",
+        warning,
+    ]
+    row = {
+        "enabled": True,
+        "address": running["web"],
+        "url": url,
+        "pairing_url": link,
+        "code": code,
+        "warning": warning,
+    }
+    report_one(output_format, row, "\n".join(filter(None, lines)))
+
+
+@click.command()
+@click.option("--address", metavar="HOST:PORT", help="Where to listen. [default: 127.0.0.1:8881]")
+@click.option("--url", help="The address that a phone opens, if a proxy stands in front.")
+@click.option("--off", is_flag=True, help="Turn HTTP off. Devices stay paired.")
+@click.option("--devices", "list_devices", is_flag=True, help="List the paired devices and tokens.")
+@click.option("--revoke", type=click.IntRange(0, 2**60), metavar="ID", help="Shut a device out, at once.")
+@click.option("--token", metavar="NAME", help="Print a new token for a script. It can do all that a device can.")
+@format_option
+def web(
+    address: str | None,
+    url: str | None,
+    off: bool,
+    list_devices: bool,
+    revoke: int | None,
+    token: str | None,
+    output_format: str,
+) -> None:
+    """Turn HTTP on for good, and print a QR code that pairs a phone.
+
+    Example: notifyd web --url https://laptop.example.ts.net
+    """
+    home = Home.from_environment()
+    if list_devices:
+        with database.reading(home.database) as db:
+            rows = devices.listed(db)
+        shown = [row | {"paired_at": local_time(int(str(row["paired_at"])))} for row in rows]
+        report(
+            output_format,
+            rows,
+            ("id", "name", "paired_at", "push"),
+            as_table(shown) if rows else "No device is paired.",
+        )
+    elif revoke is not None:
+        client.call(home, "revoke", device=revoke)
+        report_one(output_format, {"revoked": revoke}, f"Revoked {revoke}.")
+    elif token is not None:
+        made = client.call(home, "token", name=token)
+        report_one(output_format, {key: made[key] for key in ("id", "name", "token")}, made["token"])
+    elif off:
+        _save(home, enabled=False)
+        if client.ping(home) and client.call(home, "reload")["web"]:
+            raise Problem("This daemon was started with --address, so HTTP stays on until `notifyd restart`.")
+        report_one(output_format, {"enabled": False}, "HTTP is off.")
+    else:
+        _save(
+            home,
+            enabled=True,
+            **{key: value for key, value in (("address", address), ("url", url)) if value is not None},
+        )
+        _invite(home, output_format)

@@ -1,0 +1,204 @@
+"""Taking each row through its stages to the channels, as the policy says, and keeping the record of that."""
+
+import logging
+import sqlite3
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import anyio
+from msgspec.structs import replace
+
+from notifyd import clock, held, presence
+from notifyd.alerts import policy
+from notifyd.alerts.alert import Alert, Channel
+from notifyd.alerts.policy import AUDIO, DESK, PHONE, Situation, Stage
+from notifyd.clock import SECOND
+from notifyd.daemon.ledger import Changes, Ledger
+from notifyd.home import Home
+from notifyd.sessions import pending_rows
+from notifyd.store import deliveries, entries, messages, requests, timelines
+from notifyd.store.deliveries import Delivery, Result
+from notifyd.store.timelines import Timeline
+
+log = logging.getLogger(__name__)
+
+MAX_REMEMBERED = 2000
+CALM_SECS = 0.05  # in a flood, one commit records what became of many rows
+MAX_SLEEP_SECS = 30  # the machine may have slept, or its clock been set
+INTERRUPTED = "the daemon stopped first"
+
+
+@dataclass
+class Escalation:
+    alert: Alert
+    done: set[str] = field(default_factory=set)
+    due: int = 0
+
+
+class Dispatcher:
+    def __init__(
+        self, home: Home, ledger: Ledger, channels: Sequence[Channel], is_asking: Callable[[int], bool]
+    ) -> None:
+        self._home, self._ledger, self._db = home, ledger, ledger.db
+        self._channels, self._is_asking = channels, is_asking
+        self._escalations: dict[str, Escalation] = {}
+        self._unsaved: dict[tuple[int, str, str], Delivery] = {}
+        self._alerted: dict[tuple[int | None, str], int] = {}  # by session and event name
+        self._news = anyio.Event()
+        self._was_away = ledger.away
+        self._resume()
+        ledger.listeners.append(self._on_commit)
+
+    def _resume(self) -> None:
+        with self._ledger.transaction():
+            deliveries.fail_queued(self._db, INTERRUPTED)
+            messages.mark_played(self._db)
+        for timeline in timelines.live(self._db):
+            seen = {each.uid for each in timeline.state.requests if each.seen and not each.hold}
+            for uid in pending_rows(timeline.state) - seen - ({timeline.state.cause} if timeline.state.seen else set()):
+                if (entry := entries.by_uid(self._db, uid)) and not entry.dismissed:
+                    past = deliveries.of_entry(self._db, entry.id)
+                    done = {each.stage for each in past if (each.stage, each.reason) != (PHONE, INTERRUPTED)}
+                    self._escalations[uid] = Escalation(Alert(entry), done)
+
+    def _on_commit(self, changes: Changes) -> None:
+        for uid in changes.dealt_with:
+            for channel in self._channels:
+                channel.withdraw(uid)
+            if escalation := self._escalations.pop(uid, None):
+                self._call_off(escalation)
+        for alert in changes.late:
+            self._call_off(Escalation(alert))
+        for uid, alert in changes.raised.items():
+            if alert.message:  # its sender is told at once where it stands in the queue
+                for stage in self._stages(alert, None):
+                    self._run_stage(stage, alert, self._situation(alert, None, False))
+            else:
+                self._escalations[uid] = Escalation(alert)
+                self._news.set()
+        if changes.snoozed or self._ledger.away != self._was_away:
+            self._was_away = self._ledger.away
+            for escalation in self._escalations.values():
+                escalation.due = 0
+            self._news.set()
+
+    def _call_off(self, escalation: Escalation) -> None:
+        for stage in self._stages(escalation.alert, None):
+            if stage.name not in escalation.done and not stage.is_reminder:
+                for channel in stage.channels:
+                    self._note(escalation.alert, stage, channel, Result.HELD_BACK, "it was dealt with first")
+
+    def _stages(self, alert: Alert, timeline: Timeline | None) -> list[Stage]:
+        return policy.stages(alert, self._ledger.config, self._ledger.away, timeline.snoozed_until if timeline else 0)
+
+    async def run(self) -> None:
+        try:
+            while True:
+                self._news = anyio.Event()
+                try:
+                    await self.advance()
+                except sqlite3.Error as error:
+                    log.error("Cannot record alerts: %s", error)
+                    await anyio.sleep(1)
+                await anyio.sleep(CALM_SECS)
+                pending = [each.due - clock.now_ms() for each in self._escalations.values()]
+                with anyio.move_on_after(min(min(pending) / SECOND, MAX_SLEEP_SECS) if pending else None):
+                    await self._news.wait()
+        finally:
+            self.save()
+
+    async def advance(self) -> None:
+        """Run every stage that is due."""
+        watched: dict[str, set[str]] = {}
+        for uid, escalation in [each for each in self._escalations.items() if each[1].due <= clock.now_ms()]:
+            timeline = timelines.by_id(self._db, escalation.alert.entry.session)
+            watching = bool(timeline and await self._is_watching(timeline, watched))
+            if uid in self._escalations:
+                self._escalate(escalation, timeline, watching)
+        self.save()
+
+    async def _is_watching(self, timeline: Timeline, watched: dict[str, set[str]]) -> bool:
+        place, within = timeline.place, self._ledger.config.alerts.watching_secs
+        if place.tmux_pane and place.tmux_socket not in watched:
+            watched[place.tmux_socket] = set()
+            with anyio.move_on_after(presence.TIMEOUT_SECS):
+                look = partial(presence.watched_panes, place.tmux_socket, within)
+                watched[place.tmux_socket] = await anyio.to_thread.run_sync(look, abandon_on_cancel=True)
+        return place.tmux_pane in watched.get(place.tmux_socket, ())
+
+    def _escalate(self, escalation: Escalation, timeline: Timeline | None, watching: bool) -> None:
+        alert, now = escalation.alert, clock.now_ms()
+        left = [stage for stage in self._stages(alert, timeline) if stage.name not in escalation.done]
+        due = [stage for stage in left if stage.due <= now]
+        if (
+            due
+            and alert.is_prompt
+            and (record := requests.by_uid(self._db, alert.entry.uid))
+            and held.is_waiting(record)
+        ):
+            alert = replace(alert, asked=held.read(self._db, record))
+        told: set[str] = set()
+        for stage in due:  # several are due after a pause, and one alert on each channel is enough
+            escalation.done.add(stage.name)
+            told |= self._run_stage(stage, alert, self._situation(alert, timeline, watching), told)
+        if later := [stage.due for stage in left if stage.due > now]:
+            escalation.due = later[0]
+        elif alert.is_prompt:
+            escalation.due = now + clock.DAY  # a snooze may add a stage
+        else:
+            del self._escalations[alert.entry.uid]
+
+    def _situation(self, alert: Alert, timeline: Timeline | None, watching: bool) -> Situation:
+        entry = alert.entry
+        situation = Situation(watching, self._home.muted.exists(), bool(self._serving(PHONE)))
+        if not timeline:
+            return situation
+        return replace(
+            situation,
+            headless=timeline.place.headless,
+            confirmed=bool(alert.asked) or self._is_asking(timeline.id),
+            snoozed_until=timeline.snoozed_until,
+            prompted_at=timeline.state.prompted_at,
+            last_alike=self._alerted.get((entry.session, entry.raw_event)),
+            said_done_at=self._alerted.get((entry.session, "done")),
+        )
+
+    def _serving(self, name: str) -> list[Channel]:
+        kind = {policy.BANNER: policy.BANNER, AUDIO: AUDIO}
+        return [each for each in self._channels if kind.get(each.name, PHONE) == name and each.is_set_up()]
+
+    def _run_stage(self, stage: Stage, alert: Alert, situation: Situation, told: Collection[str] = ()) -> set[str]:
+        """Returns the channels that were given the alert."""
+        alert, sent = replace(alert, is_reminder=stage.is_reminder), set()
+        for name in stage.channels:
+            objection = policy.objection(name, stage, alert, situation, self._ledger.config, clock.now_ms())
+            if objection := objection or ("an earlier stage had just gone out" if name in told else None):
+                self._note(alert, stage, name, Result.HELD_BACK, objection)
+                continue
+            sent.add(name)
+            for channel in self._serving(name):
+                self._note(alert, stage, channel.name, Result.QUEUED, "it waits for its turn")
+                channel.send(alert, partial(self._note, alert, stage, channel.name))
+        if sent and stage.name == DESK:
+            self._alerted.pop(key := (alert.entry.session, alert.entry.raw_event), None)
+            self._alerted[key] = alert.entry.ts
+            if len(self._alerted) > MAX_REMEMBERED:
+                del self._alerted[next(iter(self._alerted))]
+        return sent
+
+    def _note(self, alert: Alert, stage: Stage, channel: str, result: Result, reason: str) -> None:
+        key = (alert.entry.id, stage.name, channel)
+        self._unsaved[key] = Delivery(*key, clock.now_ms(), result, reason)
+        self._news.set()
+
+    def unsaved(self, entry_id: int, channel: str) -> Delivery | None:
+        return self._unsaved.get((entry_id, DESK, channel))
+
+    def save(self) -> None:
+        if batch := list(self._unsaved.values()):
+            with self._ledger.transaction():
+                deliveries.save(self._db, batch)
+                over = [each.entry for each in batch if each.channel == AUDIO and each.outcome is not Result.QUEUED]
+                messages.mark_played(self._db, over)
+                self._unsaved.clear()

@@ -1,0 +1,35 @@
+"""The commands that clients send. Each exists once, whichever door it comes through."""
+
+import sqlite3
+from typing import Any
+
+import msgspec
+
+from notifyd.daemon.operations import approvals, devices, history, sessions, stream
+from notifyd.daemon.services import Operation, Reply, Services
+from notifyd.errors import BadRequest, Problem
+
+__all__ = ["approvals", "devices", "history", "perform", "refusal", "respond", "sessions", "stream"]
+
+OPERATIONS = {operation.__struct_config__.tag: operation for operation in Operation.__subclasses__()}
+
+
+async def perform(services: Services, fields: dict[str, Any]) -> Reply:
+    if not isinstance(fields["op"], str) or fields["op"] not in OPERATIONS:
+        raise BadRequest(f"`op` must be one of: {', '.join(map(str, OPERATIONS))}")
+    try:
+        operation = msgspec.convert(fields, OPERATIONS[fields["op"]])
+    except msgspec.ValidationError as error:
+        raise BadRequest(str(error).replace("`$.", "`")) from None
+    return await operation.perform(services)
+
+
+def refusal(error: Exception) -> Reply:
+    return {"ok": False, "error": str(error)} | ({"bad_request": True} if isinstance(error, BadRequest) else {})
+
+
+async def respond(services: Services, fields: dict[str, Any]) -> Reply:
+    try:
+        return {"ok": True, **await perform(services, fields)}
+    except (Problem, OSError, sqlite3.Error) as error:
+        return refusal(error)

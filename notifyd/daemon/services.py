@@ -1,0 +1,41 @@
+"""The daemon's parts, as an operation sees them."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import anyio
+from msgspec import Meta, Struct
+
+from notifyd.alerts.audio import Audio
+from notifyd.clock import now_ms
+from notifyd.daemon.broker import Broker
+from notifyd.daemon.dispatch import Dispatcher
+from notifyd.daemon.ledger import Ledger
+from notifyd.home import Home
+
+Reply = dict[str, Any]
+Id = Annotated[int, Meta(ge=0, lt=2**62)]
+Words = Annotated[str, Meta(max_length=64 << 10)]
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
+
+
+@dataclass
+class Services:
+    home: Home
+    ledger: Ledger
+    broker: Broker
+    alerts: Dispatcher
+    audio: Audio
+    reconfigure: Callable[[], Awaitable[None]]
+    started_at: int = field(default_factory=now_ms)
+    typing: anyio.Lock = field(default_factory=anyio.Lock)
+    last_control: Reply | None = None
+    web_url: str | None = None
+    pairing_codes: dict[str, int] = field(default_factory=dict)  # with the times at which they expire
+    problems: dict[str, str] = field(default_factory=dict)  # by the part that has it
+
+
+class Operation(Struct, tag_field="op", tag=str.lower):
+    async def perform(self, services: Services) -> Reply:
+        raise NotImplementedError

@@ -1,0 +1,147 @@
+"""The message stream. Each record holds the hash of the one before it, so that a change or a gap shows."""
+
+import hashlib
+import json
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from hooks.events import Block
+from hooks.report import shorten
+from notifyd import message
+from notifyd.store import entries
+from notifyd.store.database import Database
+from notifyd.store.entries import Content, Entry
+from notifyd.text import one_line
+
+Record = dict[str, Any]
+
+FILTERS = ("type", "to", "project", "source", "agentRole", "model", "voice", "app", "agentNumber")
+
+
+def timestamp(ts: int) -> str:
+    return f"{datetime.fromtimestamp(ts // 1000, UTC):%Y-%m-%dT%H:%M:%S}.{ts % 1000:03}Z"
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _as_row(record: Record) -> tuple[str, str, str, str, str]:
+    """What the inbox's row repeats of a record."""
+    sender = record.get("app") or record.get("agentRole") or record["source"]
+    return record["source"], record["type"], sender, record.get("project") or "", shorten(record["message"].strip())
+
+
+def add(db: Database, uid: str, ts: int, fields: Record, session: int | None, is_history: bool) -> tuple[Entry, Record]:
+    source, kind, sender, project, summary = _as_row(fields)
+    read = is_history or not message.needs_reading(fields)
+    entry = Entry(0, uid, source, ts, "", sender, "", session, "", project, kind, kind, summary, False, read, False)
+    heading = one_line(message.header(fields))
+    detail = (Block("text", text) for text in (fields["message"], fields.get("url"), f"\n{heading}") if text)
+    entry = entries.add(db, entry, Content(tuple(detail), "", False))
+    last_id, last_hash = db.execute("SELECT last_id, last_hash FROM chain").fetchone()
+    record = {"id": entry.id, "timestamp": timestamp(ts), "prevHash": last_hash, **fields, "header": heading}
+    text = msgspec.json.encode(record).decode()
+    names = [record.get(key) for key in ("project", "agentRole", "agentNumber")]
+    speaker = json.dumps(names) if source == "agent" else None
+    values = (entry.id, text, _hash(text), record.get("responseTo"), speaker, is_history)
+    db.execute("INSERT INTO messages VALUES (?, ?, ?, NULL, ?, ?, ?)", values)
+    if speaker:
+        db.execute("REPLACE INTO speakers VALUES (?, ?)", (entry.id, speaker))
+    db.execute("UPDATE messages SET next_id = ? WHERE id = ?", (entry.id, last_id))
+    db.execute(
+        "UPDATE chain SET first_id = coalesce(first_id, ?1), last_id = ?1, last_hash = ?2", (entry.id, _hash(text))
+    )
+    return entry, record
+
+
+def by_id(db: Database, message_id: int) -> Record | None:
+    row = db.execute("SELECT record FROM messages WHERE id = ?", (message_id,)).fetchone()
+    return json.loads(row[0]) if row else None
+
+
+def page(db: Database, since_id: int, limit: int, filters: Record, newest: bool) -> list[Record]:
+    """The oldest or the newest matches after `since_id`, oldest first."""
+    terms = {f"json_extract(record, '$.{name}') = ?": filters[name] for name in FILTERS if name in filters}
+    terms |= {"response_to = ?": filters["response_to"]} if "response_to" in filters else {}
+    where = " AND ".join(["id > ?", *terms])
+    query = f"SELECT record FROM messages WHERE {where} ORDER BY id {'DESC' if newest else ''} LIMIT ?"
+    found = [msgspec.json.decode(text) for (text,) in db.execute(query, (since_id, *terms.values(), limit))]
+    return found[::-1] if newest else found
+
+
+def latest_id(db: Database) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM messages").fetchone()[0])
+
+
+def last_played_id(db: Database) -> int:
+    """Every message up to this one has been played, or will never be."""
+    (waiting,) = db.execute("SELECT min(id) FROM messages WHERE NOT played").fetchone()
+    if waiting is None:
+        return latest_id(db)
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM messages WHERE id < ?", (waiting,)).fetchone()[0])
+
+
+def speakers(db: Database, since_id: int) -> list[Record]:
+    """The latest message of each agent since then, in the order that they first spoke."""
+    rows = db.execute(
+        "SELECT record, played FROM speakers JOIN messages ON messages.id = latest_id WHERE latest_id > ? "
+        "ORDER BY (SELECT min(id) FROM messages WHERE speaker = speakers.name AND id > ?)",
+        (since_id, since_id),
+    )
+    keys = ("project", "agentRole", "agentNumber", "model", "voice", "to")
+    found = ((json.loads(text), played) for text, played in rows)
+    return [{key: each.get(key) for key in keys} | {"latestId": each["id"], "played": bool(p)} for each, p in found]
+
+
+def count_responses(db: Database, message_id: int, only_played: bool) -> int:
+    query = "SELECT count(*) FROM messages WHERE response_to = ?1 AND id > ?1 AND played >= ?2"
+    return int(db.execute(query, (message_id, only_played)).fetchone()[0])
+
+
+def count(db: Database) -> int:
+    return int(db.execute("SELECT total(rows) FROM tallies WHERE source != ?", (entries.HOOK,)).fetchone()[0])
+
+
+def mark_played(db: Database, ids: Collection[int] | None = None) -> None:
+    """With no ids, all."""
+    if ids is None:
+        db.execute("UPDATE messages SET played = 1 WHERE NOT played")
+    else:
+        db.executemany("UPDATE messages SET played = 1 WHERE id = ?", [(each,) for each in ids])
+
+
+def prune(db: Database, keep: int) -> None:
+    """The chain then starts at the oldest record that is left."""
+    if (surplus := count(db) - keep) > 0:
+        doomed = db.execute("SELECT id, next_id FROM messages ORDER BY id LIMIT ?", (surplus,)).fetchall()
+        db.executemany("DELETE FROM entries WHERE id = ?", [(each,) for each, _ in doomed])
+        db.execute("UPDATE chain SET first_id = ?", (doomed[-1][1] if doomed else None,))
+
+
+def first_fault(db: Database) -> tuple[int, str] | None:
+    """The id of the first record that is `missing` or `altered`."""
+    expected, last_id, last_hash = db.execute("SELECT first_id, last_id, last_hash FROM chain").fetchone()
+    rows = db.execute(
+        "SELECT messages.id, record, hash, next_id, response_to, ts, source, kind, agent, project, summary "
+        "FROM messages JOIN entries USING (id) ORDER BY id"
+    )
+    previous_id, previous_hash = 0, None
+    for message_id, text, stored_hash, next_id, response_to, ts, *row in rows:
+        if message_id != expected:
+            return (expected, "missing") if expected and expected < message_id else (message_id, "altered")
+        if _hash(text) != stored_hash:
+            return message_id, "altered"
+        record = json.loads(text)
+        if previous_hash and record["prevHash"] != previous_hash:
+            return previous_id, "altered"
+        repeated = (record["id"], record["timestamp"], record.get("responseTo"), *_as_row(record))
+        if repeated != (message_id, timestamp(ts), response_to, *row):
+            return message_id, "altered"
+        expected, previous_id, previous_hash = next_id, message_id, stored_hash
+    if expected or (previous_id and previous_id != last_id):
+        return expected or last_id, "missing"
+    return (previous_id, "altered") if previous_id and previous_hash != last_hash else None

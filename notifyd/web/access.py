@@ -1,0 +1,106 @@
+"""Who may use a route."""
+
+import ipaddress
+import os
+import time
+from collections import deque
+from contextlib import suppress
+from enum import Enum
+from urllib.parse import urlsplit
+
+import anyio
+import psutil
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from notifyd.daemon.services import Services
+from notifyd.store import devices
+
+MAX_GUESSES, GUESS_SECS = 10, 60
+PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "tailscale-", "cf-connecting-ip")
+
+Device = tuple[int, str]  # id, name
+
+
+class Needs(Enum):
+    NOTHING = "nothing"
+    LOOPBACK = "a direct loopback client, or a token"
+    SAME_USER = "a process of this user, or a token"
+    TOKEN = "a token"
+
+
+def _is_loopback(host: str | None) -> bool:
+    with suppress(ValueError):
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    return False
+
+
+def _is_direct_loopback(request: Request) -> bool:
+    if not (request.client and _is_loopback(request.client.host)):
+        return False
+    with suppress(ValueError):
+        is_proxied = any(name.startswith(PROXY_HEADERS) for name in request.headers)
+        return not is_proxied and _is_loopback(urlsplit(f"//{request.headers.get('host', '')}").hostname)
+    return False
+
+
+def _is_from_foreign_page(request: Request, public_url: str) -> bool:
+    headers = request.headers
+    if headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
+        return True
+    # Browsers send the header above to secure origins only.
+    page = headers.get("origin") or headers.get("referer")
+    ours = (headers.get("host"), headers.get("x-forwarded-host"), urlsplit(public_url).netloc or None)
+    return page is not None and "sec-fetch-site" not in headers and [*page.split("/"), "", ""][2] not in ours
+
+
+def _is_ours(client: tuple[str, int], port: int) -> bool:
+    """Whether a process of this user holds the other end of the connection."""
+    for process in sorted(psutil.process_iter(), key=lambda each: -each.pid):
+        with suppress(psutil.Error):
+            if process.uids().real == os.getuid() and any(
+                each.laddr == client and each.raddr and each.raddr.port == port
+                for each in process.net_connections("tcp")
+            ):
+                return True
+    return False
+
+
+class Gate:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        # One count for all addresses: behind a proxy they are the same anyway.
+        self._wrong_guesses: deque[float] = deque(maxlen=MAX_GUESSES)
+
+    def check_guessing(self) -> None:
+        if len(self._wrong_guesses) == MAX_GUESSES and time.monotonic() - self._wrong_guesses[0] < GUESS_SECS:
+            raise HTTPException(429, "Too many wrong guesses. Wait a minute.", {"Retry-After": str(GUESS_SECS)})
+
+    def wrong_guess(self) -> HTTPException:
+        self.check_guessing()
+        self._wrong_guesses.append(time.monotonic())
+        return self._unauthorised()
+
+    def _unauthorised(self) -> HTTPException:
+        return HTTPException(401, "Unauthorised. `notifyd web` pairs a device.", {"WWW-Authenticate": "Bearer"})
+
+    def device_of(self, request: Request) -> Device | None:
+        return devices.with_token(self.services.ledger.db, request.headers.get("authorization", "").partition(" ")[2])
+
+    async def admit(self, request: Request, needs: Needs) -> Device | None:
+        settings = self.services.ledger.config.web
+        is_file = needs is Needs.NOTHING and request.method == "GET"
+        if not is_file and _is_from_foreign_page(request, settings.url):
+            raise HTTPException(403, "Requests from other sites' pages are refused.")
+        if needs is Needs.NOTHING:
+            return None
+        if "authorization" in request.headers:
+            if device := self.device_of(request):
+                return device
+            raise self.wrong_guess()
+        if needs is Needs.TOKEN or settings.require_token or not _is_direct_loopback(request):
+            raise self._unauthorised()
+        client, port = request.scope["client"], request.scope["server"][1]
+        if needs is Needs.SAME_USER and not await anyio.to_thread.run_sync(_is_ours, tuple(client), port):
+            raise self._unauthorised()
+        return None

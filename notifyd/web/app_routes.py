@@ -1,0 +1,85 @@
+"""The phone's app: its files, pairing, push, and what it reads and does."""
+
+import mimetypes
+from functools import partial
+from pathlib import Path
+
+from starlette.responses import Response
+
+from hooks.payload import as_object, text
+from notifyd import message
+from notifyd.alerts import push
+from notifyd.daemon.operations.devices import redeem
+from notifyd.daemon.services import Reply
+from notifyd.errors import BadRequest
+from notifyd.store import devices
+from notifyd.web import views
+from notifyd.web.access import Needs
+from notifyd.web.calls import Call, Routes
+
+STATIC = Path(__file__).with_name("static")
+ACTIONS = ("decide", "release", "reply", "away", "snooze", "mark")
+
+
+async def _file(path: Path, _: Call) -> Response:
+    return Response(path.read_bytes(), media_type=mimetypes.guess_type(path.name)[0])
+
+
+async def _pair(call: Call) -> Reply:
+    fields = await call.body()
+    call.gate.check_guessing()
+    if not redeem(call.services, text(fields, "code")):
+        raise call.gate.wrong_guess()
+    return await call.perform("token", name=text(fields, "name")[:100] or "A browser")
+
+
+async def _overview(call: Call) -> Reply:
+    return views.overview(call.services)
+
+
+async def _row(call: Call) -> Reply:
+    return views.row(call.services.ledger.db, message.number("id", call.request.path_params["id"]))
+
+
+async def _act(op: str, call: Call) -> Reply:
+    assert call.device
+    return await call.perform(op, **await call.body() | {"via": f"web app on {call.device[1]}"})
+
+
+async def _vapid_key(call: Call) -> Reply:
+    return {"publicKey": push.public_key(call.services.home)}
+
+
+async def _subscribe(call: Call) -> Reply:
+    assert call.device
+    fields = await call.body()
+    endpoint, keys = text(fields, "endpoint"), as_object(fields.get("keys"))
+    if not (endpoint.startswith(("https://", "http://")) and text(keys, "p256dh") and text(keys, "auth")):
+        raise BadRequest("A subscription takes an http(s) `endpoint`, and `keys` with `p256dh` and `auth`.")
+    push.public_key(call.services.home)  # so that two senders never race to make it
+    with call.services.ledger.transaction():
+        devices.subscribe(
+            call.services.ledger.db, devices.Subscription(endpoint, call.device[0], keys["p256dh"], keys["auth"])
+        )
+    return {"success": True}
+
+
+async def _unsubscribe(call: Call) -> Reply:
+    if not (endpoint := text(await call.body(), "endpoint")):
+        raise BadRequest("`endpoint` is missing: it takes the subscription's address.")
+    with call.services.ledger.transaction():
+        devices.unsubscribe(call.services.ledger.db, endpoint)
+    return {"success": True}
+
+
+ROUTES: Routes = (
+    ("GET", "/", Needs.NOTHING, partial(_file, STATIC / "index.html")),
+    *(("GET", f"/{path.name}", Needs.NOTHING, partial(_file, path)) for path in sorted(STATIC.iterdir())),
+    ("POST", "/pair", Needs.NOTHING, _pair),
+    ("GET", "/api/overview", Needs.TOKEN, _overview),
+    ("GET", "/api/rows/{id}", Needs.TOKEN, _row),
+    *(("POST", f"/api/{op}", Needs.TOKEN, partial(_act, op)) for op in ACTIONS),
+    ("GET", "/push/vapid-key", Needs.TOKEN, _vapid_key),
+    ("POST", "/push/subscribe", Needs.TOKEN, _subscribe),
+    ("POST", "/push/unsubscribe", Needs.TOKEN, _unsubscribe),
+)

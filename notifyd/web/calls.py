@@ -1,0 +1,63 @@
+"""An admitted request, as a route sees it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from hooks.envelope import Unreadable, parse_json
+from notifyd.daemon import operations
+from notifyd.daemon.services import Reply, Services
+from notifyd.errors import BadRequest
+from notifyd.web.access import Device, Gate, Needs
+
+MAX_BODY = 512 << 10
+
+
+@dataclass
+class Call:
+    gate: Gate
+    request: Request
+    device: Device | None
+
+    @property
+    def services(self) -> Services:
+        return self.gate.services
+
+    def query(self) -> dict[str, str]:
+        params = self.request.query_params
+        for name in params:
+            if len(params.getlist(name)) > 1:
+                raise BadRequest(f"`{name[:40]}` takes one value, and was given several.")
+        return dict(params)
+
+    async def body(self) -> dict[str, Any]:
+        data, too_large = bytearray(), HTTPException(413, f"A body takes at most {MAX_BODY >> 10} KiB.")
+        if int(self.request.headers.get("content-length", 0)) > MAX_BODY:
+            raise too_large
+        async for chunk in self.request.stream():
+            data += chunk
+            if len(data) > MAX_BODY:
+                raise too_large
+        try:
+            fields = parse_json(bytes(data).removeprefix(b"\xef\xbb\xbf") or b"{}")
+        except Unreadable as error:
+            raise BadRequest(f"The body takes a JSON object: {error}") from None
+        if not isinstance(fields, dict):
+            raise BadRequest("The body takes a JSON object.")
+        return fields
+
+    async def perform(self, op: str, /, **fields: Any) -> Reply:
+        return await operations.perform(self.services, fields | {"op": op})
+
+
+Handler = Callable[[Call], Awaitable[Reply | Response]]
+Routes = tuple[tuple[str, str, Needs, Handler], ...]
+
+
+def as_response(fields: Reply, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(fields), status, media_type="application/json")

@@ -1,0 +1,113 @@
+"""The routes, who may use each, and uvicorn beneath them."""
+
+import logging
+import socket
+import sqlite3
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+
+import anyio
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from notifyd.daemon.services import Services
+from notifyd.daemon.sockets import MAX_CONNECTIONS
+from notifyd.errors import BadRequest, Problem
+from notifyd.web import app_routes, stream_routes
+from notifyd.web.access import Gate, Needs
+from notifyd.web.calls import Call, Handler, as_response
+
+MAX_HEAD = 512 << 10  # a message of 64 KiB triples in a query
+SECURITY_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+RAW_HEADERS = [(name.lower().encode(), value.encode()) for name, value in SECURITY_HEADERS.items()]
+ROUTES = (*stream_routes.ROUTES, *app_routes.ROUTES)
+
+
+def _secured(response: Response) -> Response:
+    response.raw_headers += RAW_HEADERS
+    return response
+
+
+def _endpoint(gate: Gate, method: str, needs: Needs, handle: Handler) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        try:
+            if request.method != method:  # Starlette lets HEAD in wherever GET goes, and some GETs post a message
+                raise HTTPException(404)
+            result = await handle(Call(gate, request, await gate.admit(request, needs)))
+            return _secured(result if isinstance(result, Response) else as_response(result))
+        except (Problem, OSError, sqlite3.Error, ClientDisconnect) as error:
+            status = 400 if isinstance(error, BadRequest) else 409 if isinstance(error, Problem) else 503
+            raise HTTPException(status, str(error)) from None
+
+    return endpoint
+
+
+async def _refusal(_: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    if error.status_code in (404, 405):
+        return _secured(as_response({"error": "Not found"}, 404))
+    response = as_response({"error": error.detail}, error.status_code)
+    response.headers.update(error.headers or {})
+    return _secured(response)
+
+
+def application(services: Services) -> Starlette:
+    gate = Gate(services)
+    routes = [
+        Route(path, _endpoint(gate, method, needs, handle), methods=[method]) for method, path, needs, handle in ROUTES
+    ]
+    app = Starlette(routes=routes, exception_handlers={HTTPException: _refusal})
+    app.router.redirect_slashes = False
+    return app
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # they are the daemon's
+
+    async def main_loop(self) -> None:
+        await anyio.sleep_forever()  # uvicorn's own wakes ten times a second
+
+
+async def serve(services: Services, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        application(services),
+        http="h11",
+        ws="none",
+        lifespan="off",
+        proxy_headers=False,
+        server_header=False,
+        date_header=False,
+        access_log=False,
+        log_config=None,
+        limit_concurrency=MAX_CONNECTIONS,
+        h11_max_incomplete_event_size=MAX_HEAD,
+    )
+    logging.getLogger("uvicorn.error").addFilter(lambda record: not _is_cancellation(record))
+    server = _Server(config)
+    try:
+        await server.serve([listener])
+    finally:
+        for each in getattr(server, "servers", ()):
+            each.close()
+        for connection in list(server.server_state.connections):
+            connection.transport.abort()
+
+
+def _is_cancellation(record: logging.LogRecord) -> bool:
+    """Open streams end like this whenever the daemon stops."""
+    return bool(record.exc_info and not isinstance(record.exc_info[1], Exception))

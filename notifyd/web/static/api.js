@@ -1,0 +1,56 @@
+// Talking to the daemon. The token is no cookie, since every port of a host would get that.
+
+const TOKEN = "notifyd-token";
+const SILENCE_MS = 40_000; // the daemon sends a heartbeat every 15 s
+
+export const isPaired = () => localStorage.getItem(TOKEN) !== null;
+
+async function request(path, options) {
+  const headers = isPaired() ? { Authorization: `Bearer ${localStorage.getItem(TOKEN)}` } : {};
+  const response = await fetch(path, { headers, ...options }).catch(() => {
+    throw new Error("notifyd cannot be reached.");
+  });
+  if (response.status === 401 && path === "pair") throw new Error("That code is wrong, used or expired.");
+  if (response.status === 401) {
+    localStorage.removeItem(TOKEN);
+    dispatchEvent(new Event("unpaired"));
+  }
+  if (!response.ok) throw new Error((await response.json().catch(() => ({}))).error ?? `Error ${response.status}`);
+  return response;
+}
+
+export async function call(path, body) {
+  const sending = body && { method: "POST", body: JSON.stringify(body) };
+  return (await request(path, { signal: AbortSignal.timeout(35_000), ...sending })).json();
+}
+
+export async function pair(code) {
+  const name = navigator.userAgent.match(/iPhone|iPad|Android|Macintosh|Windows|Linux(?!; Android)/)?.[0] ?? "A browser";
+  localStorage.setItem(TOKEN, (await call("pair", { code, name })).token);
+}
+
+let listening;
+
+// EventSource cannot send a token, so the stream is read by hand. Calling this again starts afresh.
+export async function listen(onChange, onLoss) {
+  listening?.abort();
+  const ours = (listening = new AbortController());
+  while (isPaired() && !ours.signal.aborted) {
+    const attempt = new AbortController();
+    let watchdog = setTimeout(() => attempt.abort(), SILENCE_MS);
+    ours.signal.onabort = () => attempt.abort();
+    try {
+      const reader = (await request("events?all=1", { signal: attempt.signal })).body.getReader();
+      while (!(await reader.read()).done) {
+        clearTimeout(watchdog);
+        watchdog = setTimeout(() => attempt.abort(), SILENCE_MS);
+        onChange();
+      }
+    } catch {
+      // Any failure is a lost connection.
+    }
+    clearTimeout(watchdog);
+    if (!ours.signal.aborted) onLoss();
+    await new Promise((resolve) => setTimeout(resolve, 1000));
+  }
+}

@@ -1,0 +1,76 @@
+"""The message stream over HTTP."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from functools import partial
+
+import msgspec
+from starlette.responses import Response, StreamingResponse
+
+from notifyd import message
+from notifyd.daemon import feed
+from notifyd.daemon.services import Reply
+from notifyd.web.access import Needs
+from notifyd.web.calls import Call, Routes
+
+
+async def _notify(source: str, call: Call) -> Reply:
+    fields = await call.body() if source == "operator" else call.query()
+    return await call.perform("notify", source=source, fields=fields, session_id=str(fields.get("sessionId", "")))
+
+
+async def _read(op: str, call: Call) -> Reply:
+    return await call.perform(op, query=call.query())
+
+
+async def _responses(observed: bool, call: Call) -> Reply:
+    return await call.perform("responses", to=call.request.path_params["id"], observed=observed)
+
+
+async def _control(action: str, call: Call) -> Reply:
+    return await call.perform("control", action=action, muted=(await call.body()).get("muted"))
+
+
+async def _health(_: Call) -> Reply:
+    return {"status": "ok", "message": "notifyd is running"}
+
+
+async def _events(call: Call) -> Response:
+    """Plain `data:` lines are messages. `?all=1` adds the audio's state and, with a token, hook events."""
+    query = call.query()
+    since = call.request.headers.get("last-event-id") or query.get("since_id")
+    items = feed.follow(
+        call.services, message.number("since_id", since) if since else None, "all" in query and bool(call.device)
+    )
+    first = await anext(items)  # fixes the start before the client is told that it is connected
+
+    def framed(item: Reply) -> bytes:
+        if record := item.get("record"):
+            return b"id: %d\ndata: %b\n\n" % (record["id"], msgspec.json.encode(record))
+        if item and "all" in query:
+            return b"event: state\ndata: %b\n\n" % msgspec.json.encode(item["state"])
+        return b": alive\n\n"
+
+    async def frames() -> AsyncIterator[bytes]:
+        async with aclosing(items):
+            yield framed(first)
+            async for item in items:
+                if call.device and not call.gate.device_of(call.request):
+                    return  # it was revoked
+                yield framed(item)
+
+    return StreamingResponse(frames(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+
+ROUTES: Routes = (
+    ("GET", "/notify/agent", Needs.LOOPBACK, partial(_notify, "agent")),
+    ("GET", "/notify/app", Needs.LOOPBACK, partial(_notify, "app")),
+    ("POST", "/notify/operator", Needs.SAME_USER, partial(_notify, "operator")),
+    ("GET", "/messages", Needs.LOOPBACK, partial(_read, "messages")),
+    ("GET", "/messages/status", Needs.LOOPBACK, partial(_read, "status")),
+    ("GET", "/responses/available/for/id/{id}", Needs.LOOPBACK, partial(_responses, False)),
+    ("GET", "/responses/observed/for/id/{id}", Needs.LOOPBACK, partial(_responses, True)),
+    *(("POST", f"/controls/{each}", Needs.LOOPBACK, partial(_control, each)) for each in ("stop", "skip", "mute")),
+    ("GET", "/events", Needs.LOOPBACK, _events),
+    ("GET", "/health", Needs.LOOPBACK, _health),
+)

@@ -1,0 +1,58 @@
+"""Turning HTTP on and off as the config says. A busy port is reported, and harms nothing else."""
+
+import logging
+import socket
+
+import anyio
+from anyio.abc import TaskGroup
+
+from notifyd import config
+from notifyd.daemon.services import Services
+
+log = logging.getLogger(__name__)
+
+
+class WebSwitch:
+    def __init__(self, services: Services, tasks: TaskGroup) -> None:
+        self._services, self._tasks = services, tasks
+        self._address: str | None = None
+        self._scope = anyio.CancelScope()
+        self._stopped: anyio.Event | None = None
+        self._switching = anyio.Lock()
+
+    async def follow(self, settings: config.Web) -> None:
+        async with self._switching:
+            wanted = settings.address if settings.enabled else None
+            if wanted != self._address and self._stopped:
+                self._scope.cancel()
+                await self._stopped.wait()
+                self._address = self._stopped = self._services.web_url = None
+            if wanted is None:
+                self._services.problems.pop("web", None)
+            elif not self._address:
+                self._start(wanted)
+
+    def _start(self, address: str) -> None:
+        host, port = config.host_and_port(address)
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            listener = socket.create_server((host, port), family=family, backlog=1000)
+        except (OSError, UnicodeError, TypeError) as error:
+            cause = str(getattr(error, "strerror", error)).partition(" (")[0]
+            problem = f"HTTP cannot listen on {host}:{port}: {cause}. Free that port, or give another with --address."
+            if self._services.problems.get("web") != problem:
+                log.error("%s", problem)
+            self._services.problems["web"] = problem
+            return
+        self._services.problems.pop("web", None)
+        self._services.web_url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        log.info("Listening on %s", self._services.web_url)
+        self._address, self._scope, self._stopped = address, anyio.CancelScope(), anyio.Event()
+        self._tasks.start_soon(self._serve, listener, self._scope, self._stopped)
+
+    async def _serve(self, listener: socket.socket, scope: anyio.CancelScope, stopped: anyio.Event) -> None:
+        from notifyd.web import server
+
+        with listener, scope:
+            await server.serve(self._services, listener)
+        stopped.set()

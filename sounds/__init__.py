@@ -1,0 +1,1 @@
+"""Making noise: the sounds, the programs that play and speak, and the voices."""

@@ -1,0 +1,102 @@
+"""The programs that play a sound and that speak. None of them is trusted to end."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import anyio
+
+from sounds.voices import VOICES
+
+PLAYERS = ("afplay",) if sys.platform == "darwin" else ("pw-play", "paplay", "aplay")
+SPEAKER = "say" if sys.platform == "darwin" else "espeak-ng"
+SOUND_SECS = 5
+SLOWEST_CHARACTERS_A_SECOND = 6
+
+Command = Sequence[str]
+
+
+class Silence(Exception):
+    """Nothing was heard; the message says why."""
+
+
+def play_commands(sound: str, configured: Command) -> list[Command]:
+    """Those to try, in order: a player may be installed while its sound server is not running."""
+    path = str(Path(__file__).with_name(f"{sound}.wav"))
+    if configured:
+        words = [word.replace("{file}", path) for word in configured]
+        return [words if words != list(configured) else [*words, path]]
+    return [[player, path] for player in PLAYERS if shutil.which(player)]
+
+
+def speech_commands(voice: str | None, configured: Command) -> list[Command]:
+    """The text goes on standard input. The last resort is the default voice."""
+    if configured:
+        return [[word.replace("{voice}", voice or "default") for word in configured]]
+    if not shutil.which(SPEAKER):
+        return []
+    base = [SPEAKER] if SPEAKER == "say" else [SPEAKER, "--stdin"]
+    if voice and voice in VOICES:
+        has_it = SPEAKER == "say" and voice in _installed_on_mac()
+        voice = voice if has_it else VOICES[voice].stock if SPEAKER == "say" else VOICES[voice].espeak
+    return [[*base, "-v", voice], base] if voice and re.fullmatch(r"\w[\w +()-]*", voice) else [base]
+
+
+@cache
+def _installed_on_mac() -> set[str]:
+    """`say` takes an unknown voice for the default one without a word."""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        listing = subprocess.run(["say", "-v", "?"], capture_output=True, text=True, timeout=SOUND_SECS).stdout
+        return set(re.findall(r"^(.+?)(?: \(.*\))? +[a-z]+_\w+ +#", listing, re.MULTILINE))
+    return set()
+
+
+async def play(sound: str, configured: Command) -> None:
+    await _first_that_works(play_commands(sound, configured), b"", SOUND_SECS, f"none of {', '.join(PLAYERS)}")
+
+
+async def speak(text: str, voice: str | None, configured: Command) -> None:
+    inert = re.sub(r"\[(?=\[)", "[ ", text)  # both programs obey what is in double brackets
+    commands = await anyio.to_thread.run_sync(speech_commands, voice, configured, abandon_on_cancel=True)
+    seconds = SOUND_SECS + len(text) / SLOWEST_CHARACTERS_A_SECOND
+    await _first_that_works(commands, f"{inert}\n".encode(), seconds, f"no {SPEAKER}")
+
+
+async def _first_that_works(commands: list[Command], stdin: bytes, seconds: float, missing: str) -> None:
+    failure = f"{missing} is installed"
+    for command in commands:
+        try:
+            if not (status := await _run(command, stdin, seconds)):
+                return
+            failure = f"{command[0]} ended with status {status}"
+        except TimeoutError:
+            raise Silence(f"{command[0]} did not finish in {seconds:.0f} s") from None
+        except (OSError, ValueError) as error:
+            failure = f"{command[0]} could not be run: {error}"
+    raise Silence(failure)
+
+
+async def _run(command: Command, stdin: bytes, seconds: float) -> int:
+    null = subprocess.DEVNULL
+    with anyio.CancelScope(shield=True):
+        process = await anyio.open_process(command, stdout=null, stderr=null, start_new_session=True)
+    try:
+        with anyio.fail_after(seconds):
+            assert process.stdin
+            with suppress(anyio.BrokenResourceError, ConnectionError):
+                await process.stdin.send(stdin)
+                await process.stdin.aclose()
+            return await process.wait()
+    finally:
+        if process.returncode is None:
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)  # the whole group, as it may be a pipeline
+        with anyio.CancelScope(shield=True):
+            await process.aclose()

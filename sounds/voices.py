@@ -1,0 +1,54 @@
+"""Who speaks in which voice. A voice goes by its macOS name, and has a stand-in where that is not installed."""
+
+from typing import NamedTuple
+
+
+class Voice(NamedTuple):
+    stock: str  # one that every Mac has
+    espeak: str
+
+
+VOICES = {
+    "Nathan": Voice("Reed", "en-us+m3"),
+    "Samantha": Voice("Samantha", "en-us+f3"),
+    "Karen": Voice("Karen", "en+f2"),
+    "Zoe": Voice("Flo", "en-us+f5"),
+    "Serena": Voice("Moira", "en-gb-x-rp+f4"),
+    "Lee": Voice("Rishi", "en-029+m2"),
+    "Evan": Voice("Eddy", "en-us+m7"),
+    "Matilda": Voice("Tessa", "en-029+f1"),
+    "Catherine": Voice("Shelley", "en-gb-scotland+f2"),
+    "Ava": Voice("Sandy", "en-us+Annie"),
+    "Siri 1": Voice("Rocko", "en-gb-x-gbclan+m4"),
+    "Siri 2": Voice("Kathy", "en+linda"),
+    "Siri 3": Voice("Ralph", "en-gb-x-gbcwmd+m1"),
+    "Daniel": Voice("Daniel", "en-gb-x-rp+m6"),
+    "Zarvox": Voice("Zarvox", "en-us+robosoft3"),
+    "Fred": Voice("Fred", "en-gb-scotland+m5"),
+}
+# In the order of their agent numbers.
+ROLES = {
+    "Orchestrator": None,
+    "Coder": "Nathan",
+    "Reviewer": "Samantha",
+    "Tester": "Karen",
+    "Designer": "Zoe",
+    "Researcher": "Serena",
+    "Debugger": "Lee",
+    "DevOps": "Evan",
+    "Writer": "Matilda",
+    "Planner": "Catherine",
+    "Security": "Ava",
+    "Refactorer": "Siri 1",
+    "Analyst": "Siri 2",
+    "Migrator": "Siri 3",
+}
+APP, OPERATOR = "Lee", "Daniel"
+FOR_AGENTS = ("Serena", "Fred", "Karen", "Siri 3", "Matilda")  # handed out in the order that agents are registered
+
+
+def choose(override: str | None, role: str | None, number: int | None) -> str | None:
+    """None is the system's default."""
+    if override or role in ROLES:
+        return override or ROLES[role or ""]
+    return list(ROLES.values())[number] if number is not None and number < len(ROLES) else None

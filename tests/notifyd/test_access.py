@@ -1,0 +1,111 @@
+"""Who gets through HTTP."""
+
+import os
+import re
+import sys
+
+import pytest
+
+from notifyd.web.server import ROUTES
+from tests.support.http import Web
+from tests.support.waiting import until
+
+MESSAGE_ROUTES = {
+    *("/notify/agent", "/notify/app", "/notify/operator", "/messages", "/messages/status", "/events", "/health"),
+    *("/responses/available/for/id/{id}", "/responses/observed/for/id/{id}"),
+    *("/controls/stop", "/controls/skip", "/controls/mute"),
+}
+
+
+def open_routes(web, **options):
+    """Those that answer with anything but a refusal, the app's files and its pairing aside."""
+    routes = [(method, path) for method, path, *_ in ROUTES if path not in ("/", "/pair") and "." not in path]
+    return {path for method, path in routes if web.status(method, path.format(id=1), **options) not in (401, 403)}
+
+
+def test_only_the_message_routes_answer_without_a_token_and_only_for_a_direct_loopback_client(sandbox, web):
+    assert open_routes(web) == MESSAGE_ROUTES
+    for headers in ({"Host": "laptop.example"}, {"X-Forwarded-For": "203.0.113.9"}, {"Forwarded": "for=x"}):
+        assert open_routes(web, headers=headers) == set()
+    assert open_routes(web, headers=web.authorised() | {"Host": "laptop.example"}) > MESSAGE_ROUTES | {"/api/decide"}
+    sandbox.configure(sandbox.home.config.read_text() + "require_token = true\n")
+    assert open_routes(web) == set()
+    assert "NOTIFYD_TOKEN" in sandbox.run("notify", "done", "x", env={"AGENT_NOTIFY_URL": web.url}, code=1).stderr
+    token = sandbox.run("notifyd", "web", "--token", "ci").stdout
+    sandbox.run("notify", "done", "x", env={"AGENT_NOTIFY_URL": web.url, "NOTIFYD_TOKEN": token})
+    assert token.strip() not in sandbox.log()
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        {"Origin": "https://evil.example"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Referer": "http://localhost:1/"},
+    ],
+)
+def test_a_foreign_page_gets_nothing_even_with_a_token(web, page):
+    assert open_routes(web, headers=web.authorised() | page) == set()
+
+
+def test_another_address_or_user_needs_the_token(sandbox, web):
+    if not (os.environ["NOTIFYD_TESTS_ISOLATED"] and os.getuid() == 0):
+        pytest.skip("needs root, in the tests' own network namespace")
+    sandbox.run("ip", "address", "replace", "192.0.2.7/32", "dev", "lo")
+    assert open_routes(web, source="192.0.2.7") == set()
+    post = (
+        "curl",
+        "-s",
+        "-o",
+        "/dev/null",
+        "-w",
+        "%{http_code}",
+        "-d",
+        '{"message":"x"}',
+        f"{web.url}/notify/operator",
+    )
+    assert sandbox.run("setpriv", "--reuid", "65534", *post).stdout == "401"
+    assert sandbox.run(*post).stdout == "200"
+
+
+def test_a_code_works_once_and_guesses_are_limited(sandbox, web):
+    code = re.search(r"#pair=(\w+)", sandbox.run("notifyd", "web").stdout)[1]
+    headers = {"Authorization": f"Bearer {web.json('POST', '/pair', {'code': code.lower(), 'name': 'Phone'})['token']}"}
+    assert [web.status("POST", "/pair", {"code": code}) for _ in range(11)] == [401] * 10 + [429]
+    assert web.status("GET", "/health", headers={"Authorization": "Bearer nope"}) == 429
+    (device,) = sandbox.json("notifyd", "web", "--devices")
+    with web.open("GET", "/events?all=1", headers=headers) as stream:
+        sandbox.run("notifyd", "web", "--revoke", device["id"])
+        sandbox.send("claude/Stop")
+        assert b"tests pass" not in stream.read()
+    assert web.status("GET", "/api/overview", headers=headers) != 200
+
+
+def test_a_code_expires(sandbox):
+    late = "from notifyd.daemon.operations import devices; devices.CODE_LASTS = -1; import notifyd.daemon.__main__"
+    sandbox.home.create()
+    sandbox.spawn(sys.executable, "-I", "-c", late)
+    until(sandbox.home.notify_socket.exists)
+    web = Web(sandbox)
+    assert web.status("POST", "/pair", {"code": sandbox.call("invite")["code"]}) == 401
+
+
+def test_odd_requests_get_json_errors(web):
+    assert web.status("HEAD", "/notify/agent?type=done&message=x") == 404
+    web.json("POST", "/messages", status=404)
+    web.json("POST", "/notify/operator", "{nope", status=400)
+    web.json("POST", "/pair", headers={"Content-Length": str(10**9)}, status=413)
+    assert web.get("/messages")["messages"] == []
+
+
+def test_web_keeps_the_users_config_warns_of_plain_http_and_turns_off(sandbox, daemon):
+    sandbox.configure("# Mine.\n[alerts]\nbanners = false  # hush\n")
+    assert "neither loopback nor HTTPS" in sandbox.run("notifyd", "web", "--address", "0.0.0.0:0").stdout
+    assert not sandbox.json("notifyd", "web", "--address", "0", "--url", "https://laptop.example")["warning"]
+    sandbox.run("notifyd", "web", "--address", "nonsense", code=2)
+    sandbox.run("notifyd", "restart")
+    assert sandbox.json("notifyd", "status")["web"]
+    sandbox.run("notifyd", "web", "--off")
+    assert not sandbox.json("notifyd", "status")["web"]
+    assert sandbox.home.config.read_text().startswith("# Mine.\n[alerts]\nbanners = false  # hush\n")

@@ -1,0 +1,85 @@
+"""Presence, snoozing, `why` and the bar, with the real daemon."""
+
+import json
+
+from notifyd import client
+from tests.support.desktop import start_display
+from tests.support.sandbox import need
+from tests.support.terminal import Tmux
+from tests.support.waiting import until
+
+
+def attached(sandbox, tmux, pane):
+    window = Tmux(sandbox, "desk").open("env", "-u", "TMUX", *tmux.argv, "attach", "-t", pane.id)
+    until(tmux.active_panes)
+    return window
+
+
+def test_the_pane_that_the_user_is_at_makes_a_row_and_no_noise(sandbox, daemon, tmux, ear):
+    watched, other = tmux.open("cat"), tmux.open("cat")
+    attached(sandbox, tmux, watched)
+    sandbox.hook("claude/Stop", "watched", env=watched.env, cwd="/watched")
+    sandbox.wait_for_reason("audio", "you were watching")
+    sandbox.hook("claude/Stop", "other", env=other.env, cwd="/other")
+    assert "in other" in ear.wait_for(1)[0]
+    assert sandbox.markers() == [("done", "✓")] * 2
+    sandbox.configure("[alerts]\nwatching_secs = 0")  # as if the last key were long ago
+    sandbox.hook("claude/Stop", "again", env=watched.env, cwd="/watched")
+    assert "in watched" in ear.wait_for(2)[1]
+
+
+def test_auto_away_follows_tmux_and_releases_what_it_held(sandbox, daemon, tmux):
+    sandbox.configure("[approvals]\naway_after_secs = 3")
+    window = attached(sandbox, tmux, tmux.open("cat"))
+    sandbox.run("fleet", "away", "auto")
+    until(sandbox.home.away.exists)
+    hook = sandbox.ask("codex/PermissionRequest.Bash")
+    assert hook.id
+    window.press("x")
+    assert hook.decision is None
+    assert sandbox.json("fleet", "away")["auto"]
+
+
+def test_auto_away_follows_the_desktop(sandbox):
+    need("xprintidle", "xdotool")
+    start_display(sandbox)
+    sandbox.configure("[approvals]\naway_after_secs = 2")
+    sandbox.run("fleet", "away", "auto")
+    until(sandbox.home.away.exists)
+    until(lambda: sandbox.run("xdotool", "mousemove_relative", 1, 1) and not sandbox.home.away.exists())
+
+
+def test_a_snoozed_session_is_silent_until_its_end_and_why_says_so(sandbox, daemon, ear):
+    sandbox.hook("claude/UserPromptSubmit")
+    sandbox.run("fleet", "snooze", "s1", "soon", code=2)
+    sandbox.run("fleet", "snooze", "s1", "1h30m")
+    hook = sandbox.ask()
+    assert hook.id
+    sandbox.wait_for_reason("audio", "snoozed")
+    for name in ((), (hook.id,), ("1",)):
+        told = {each["channel"]: each for each in sandbox.json("notifyd", "why", *name)["deliveries"]}
+        assert (told["banner"]["outcome"], told["banner"]["reason"]) == ("held back", "the session is snoozed")
+    sandbox.run("fleet", "snooze", "s1", "1s")
+    assert ear.wait_for(1) == ["Claude needs approval in shop."]
+    sandbox.run("notifyd", "why", "999", code=1)
+
+
+def test_the_detail_pane_says_why_and_z_snoozes(sandbox, daemon, tmux):
+    sandbox.send("claude/Stop")
+    fleet = tmux.open("fleet")
+    fleet.see(r"phone +held back at .*does not go to the phone")
+    fleet.press("z")
+    until(lambda: sandbox.json("fleet", "sessions")[0]["snoozed_until"])
+
+
+def test_the_bar_counts_markers_and_never_starts_the_daemon(sandbox):
+    assert sandbox.run("fleet", "bar").stdout == ""
+    assert not sandbox.home.path.exists()
+    sandbox.start_daemon()
+    for session, name in enumerate(("Stop", "PermissionRequest.Bash", "StopFailure.unknown")):
+        sandbox.send(f"claude/{name}", f"s{session}", cwd="/<b>")
+    sandbox.run("notifyd", "stop")
+    assert sandbox.run("fleet", "bar").stdout == "[!]2 [✓]1\n"
+    (line,) = sandbox.run("fleet", "--format", "json", "bar").stdout.splitlines()
+    assert json.loads(line)["class"] == "blocked" and "&lt;b&gt;" in line
+    assert not client.ping(sandbox.home)

@@ -1,0 +1,114 @@
+"""The hash chain, backups and imports."""
+
+import json
+import os
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from notifyd.clock import DAY, now_ms
+from notifyd.store import backups
+from tests.support.waiting import until
+
+RECORDS = [
+    {"id": 1, "timestamp": "2025-03-01T04:40:07.000Z", "source": "system", "type": "system", "message": "Started"},
+    {"id": 2, "timestamp": "2025-03-01T04:40:08.000Z", "source": "agent", "type": "question", "message": "Ready, Zoë?"},
+    {"id": 3, "timestamp": "2025-03-01T04:40:09.000Z", "source": "system", "type": "played", "message": "", "refId": 2},
+    {
+        "id": 4,
+        "timestamp": "2025-03-01T04:40:10.500Z",
+        "source": "agent",
+        "type": "message",
+        "message": "Yes",
+        "responseTo": 2,
+    },
+]
+LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
+
+
+@pytest.mark.parametrize(
+    ("statement", "fault"),
+    [
+        ("UPDATE messages SET record = replace(record, '\"agent\"', '\"operator\"') WHERE id = 4", [4, "altered"]),
+        ("UPDATE entries SET summary = 'other' WHERE id = 4", [4, "altered"]),
+        ("DELETE FROM messages WHERE id = 3", [3, "missing"]),
+        ("DELETE FROM messages WHERE id IN (4, 5)", [4, "missing"]),
+        ("DELETE FROM entries WHERE id = 6", [6, "missing"]),
+    ],
+)
+def test_a_pruned_chain_verifies_and_a_fault_is_named(sandbox, statement, fault):
+    sandbox.configure("[retention]\nmessage_rows = 4")
+    sandbox.start_daemon()
+    for number in range(6):
+        sandbox.say(str(number))
+    sandbox.run("notifyd", "stop")
+    assert sandbox.json("notifyd", "verify")["messages"] == 4
+    with closing(sqlite3.connect(sandbox.home.database)) as db, db:
+        db.execute(statement)
+    report = sandbox.json("notifyd", "verify", code=1)
+    assert [report["id"], report["fault"]] == fault
+    sandbox.start_daemon()
+    until(lambda: "Message {} is {}".format(*fault) in sandbox.run("notifyd", "status").stdout)
+
+
+def test_a_backup_at_most_daily_and_three_kept(sandbox, daemon):
+    sandbox.say("worth keeping")
+    sandbox.home.backups.mkdir(exist_ok=True)
+    for made in sandbox.home.backups.iterdir():
+        made.unlink()
+    for days in (2, 3, 4):
+        (old := sandbox.home.backups / f"old-{days}.db").touch()
+        os.utime(old, (0, (now_ms() - days * DAY) / 1000))
+    sandbox.run("notifyd", "restart")
+    until(lambda: not (sandbox.home.backups / "old-4.db").exists())
+    assert backups.make(sandbox.home.database, sandbox.home.backups) is None
+    newest, *_ = kept = sorted(sandbox.home.backups.iterdir())
+    with closing(sqlite3.connect(newest)) as db:
+        assert (len(kept), db.execute("SELECT summary FROM entries").fetchall()) == (3, [("worth keeping",)])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("messages.jsonl", LINES),
+        (".message-store.jsonl", "\ufeff" + LINES.replace("\n", "\r\n\r\n")),
+        (".message-store.json", json.dumps({"messages": RECORDS}, indent=2)),
+    ],
+)
+def test_agent_notifys_stores_are_imported_once(sandbox, name, content):
+    (sandbox.project / name).write_text(content)
+    for imported in (2, 0):
+        assert (
+            sandbox.json("notifyd", "import", env={"AGENT_NOTIFY_STORE": str(sandbox.project)})["imported"] == imported
+        )
+    question, answer = sandbox.call("messages")["messages"]
+    assert (question["message"], answer["responseTo"]) == ("Ready, Zoë?", question["id"])
+    assert answer["timestamp"] == RECORDS[3]["timestamp"]
+    assert sandbox.json("notifyd", "verify")["ok"]
+
+
+def test_a_torn_line_is_reported_and_an_import_evicts_nothing(sandbox):
+    sandbox.configure("[retention]\nmessage_rows = 2")
+    sandbox.say("mine")
+    (sandbox.project / "messages.jsonl").write_text(LINES + LINES[:40])
+    said = sandbox.run("notifyd", "import", ".").stdout
+    assert "Skipped line 5" in said and "1 were left out" in said
+    assert sandbox.summaries() == ["mine", "Yes"]
+
+
+def test_ainbs_database_is_imported_and_left_untouched(sandbox):
+    with closing(sqlite3.connect(sandbox.project / "notifications.db")) as db, db:
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute(
+            "CREATE TABLE notifications (id, ts, agent, raw_event, session_id, cwd, project, payload, read, dismissed)"
+        )
+        for name, event, read in (("a", "Stop", 1), ("b", "Notification", 0)):
+            values = (name, now_ms() - read, "claude", event, "s", "/a", "a", json.dumps({"message": name}), read, 0)
+            db.execute(f"INSERT INTO notifications VALUES ({', '.join('?' * 10)})", values)
+    before = {path: path.read_bytes() for path in sandbox.project.iterdir()}
+    for _ in range(2):
+        sandbox.run("notifyd", "import", ".")
+    assert [(row.summary, row.read) for row in sandbox.rows()] == [("b", False), ("a", True)]
+    assert sandbox.markers() == []
+    assert {path: path.read_bytes() for path in sandbox.project.iterdir()} == before

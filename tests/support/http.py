@@ -1,0 +1,60 @@
+"""HTTP, as a client of the daemon and as a service that it sends to."""
+
+import json
+import threading
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlencode, urlsplit
+
+
+class Web:
+    def __init__(self, sandbox):
+        self.sandbox = sandbox
+        self.url = sandbox.json("notifyd", "web", "--address", "127.0.0.1:0")["address"]
+
+    def authorised(self):
+        return {"Authorization": f"Bearer {self.sandbox.call('token', name='test')['token']}"}
+
+    @contextmanager
+    def open(self, method, path, body=None, headers=None, source="127.0.0.1"):
+        body = json.dumps(body) if isinstance(body, dict) else body
+        with closing(HTTPConnection(urlsplit(self.url).netloc, timeout=30, source_address=(source, 0))) as connection:
+            connection.request(method, path, body, headers or {})
+            with connection.getresponse() as response:
+                yield response
+
+    def status(self, *request, **options):
+        with self.open(*request, **options) as response:
+            return response.status
+
+    def json(self, *request, status=200, **options):
+        with self.open(*request, **options) as response:
+            reply = json.load(response)
+        assert response.status == status, reply
+        return reply
+
+    def get(self, path, status=200, **query):
+        return self.json("GET", f"{path}?{urlencode(query, doseq=True)}", status=status)
+
+
+class _Recording(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        self.server.received.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
+        self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+
+class Endpoint(ThreadingHTTPServer):
+    def __init__(self, *statuses):
+        super().__init__(("127.0.0.1", 0), _Recording)
+        self.url, self.statuses, self.received = f"http://127.0.0.1:{self.server_port}", list(statuses), []
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
