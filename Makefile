@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @github/copilot@1.0.102
+AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @github/copilot@1.0.102 @google/gemini-cli@0.72.0
 
 .PHONY: run test lint bench agents docs
 
@@ -8,7 +8,7 @@ run: .venv/installed
 	$(BIN)/fleet
 
 test: lint
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --maxprocesses 4
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -19,9 +19,10 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
-# The tests' own copies of the agents. They never use one that is on PATH.
+# The tests' own copies of the agents, and of the ntfy server. They never use one that is on PATH.
 agents:
 	npm install --prefix .agents --no-audit --no-fund $(AGENTS)
+	test -x .agents/ntfy/bin/ntfy || micromamba create -y -q -p "$$PWD/.agents/ntfy" -c conda-forge ntfy=2.21.0
 
 # The generated references, and the pictures.
 docs: .venv/installed-dev

@@ -1,13 +1,18 @@
-"""Makes the pictures in this folder from the running product. Needs tmux, Xvfb, xterm and ImageMagick."""
+"""Makes the pictures in this folder from the running product. Needs tmux, Xvfb, xterm, Chromium and ImageMagick."""
 
 import subprocess
 from pathlib import Path
 
+from playwright.sync_api import expect
+
+from notifyd.cli import demo
+from tests.support.browser import pair, phone_page
 from tests.support.desktop import start_display
 from tests.support.sandbox import throwaway
 from tests.support.terminal import Tmux
 from tests.support.waiting import until
 
+FOLDER = Path(__file__).parent
 DARK, LIGHT = ("#1b1d23", "#dcdfe4"), ("#ffffff", "#202020")
 
 
@@ -29,10 +34,42 @@ def photograph(pane, path, colours=DARK):
     until(lambda: not tmux.active_panes())
 
 
+def play_samples(sandbox):
+    for agent, project, _, event, fields in demo.SESSIONS:
+        if (agent, event) == ("claude", "PermissionRequest"):
+            assert sandbox.ask(session=project, cwd=f"/work/{project}", permission_suggestions=[], **fields).id
+        elif agent != "copilot":
+            name = {"StopFailure": "StopFailure.unknown", "PermissionRequest": "PermissionRequest.Bash"}.get(
+                event, event
+            )
+            sandbox.hook(f"{agent}/{name}", project, cwd=f"/work/{project}", **fields)
+
+
+def sessions(sandbox):
+    fleet = Tmux(sandbox).open("notifyd", "demo", size=(100, 22))
+    fleet.see(r"(?s)APRV.*APRV.*ASK")
+    fleet.press("g", "j")
+    fleet.see("quantity")
+    photograph(fleet, FOLDER / "sessions.png")
+
+
+def phone(sandbox):
+    sandbox.configure("[web]\naddress = '0'")
+    sandbox.start_daemon()
+    play_samples(sandbox)
+    halves = {"dark": "storefront", "light": "auth"}
+    for theme, project in halves.items():
+        with phone_page(sandbox, color_scheme=theme, viewport={"width": 390, "height": 640}) as page:
+            pair(sandbox, page)
+            card = page.get_by_role("article", name=project)
+            expect(card.get_by_role("button").first).to_be_enabled()
+            card.evaluate("card => card.scrollIntoView()")
+            page.screenshot(path=sandbox.root / f"{theme}.png")
+    pictures = [sandbox.root / f"{theme}.png" for theme in halves]
+    subprocess.run(["convert", *pictures, "+append", "-strip", FOLDER / "phone.png"], check=True)
+
+
 if __name__ == "__main__":
-    with throwaway() as sandbox:
-        demo = Tmux(sandbox).open("notifyd", "demo", size=(100, 22))
-        demo.see("RUN")
-        demo.press("j")
-        demo.see("quantity")
-        photograph(demo, Path(__file__).with_name("sessions.png"))
+    for picture in (sessions, phone):
+        with throwaway() as box:
+            picture(box)

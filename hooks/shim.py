@@ -39,6 +39,7 @@ Rule = tuple[tuple[tuple[bytes, bytes], ...], bool, bytes]
 DAEMON_ENV = (
     b"HOME", b"USER", b"LOGNAME", b"PATH", b"LANG", b"LC_ALL", b"LC_CTYPE", b"TZ", b"TMPDIR", b"TMUX_TMPDIR",
     b"DISPLAY", b"WAYLAND_DISPLAY", b"XAUTHORITY", b"DBUS_SESSION_BUS_ADDRESS", b"XDG_RUNTIME_DIR", b"XDG_DATA_DIRS",
+    b"PULSE_SERVER", b"SSH_AUTH_SOCK",
 )  # fmt: skip
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from notifyd.cli.formats import Row, as_table
 from notifyd.clock import span
+from notifyd.overview import Standing
 from notifyd.sessions import State
 
 BADGES = {
@@ -31,3 +32,7 @@ def daemon_table(rows: Sequence[Row]) -> str:
         ],
         fit=False,
     )
+
+
+def summary_of(standing: Standing) -> str:
+    return "(stale) " * standing.stale + standing.status.summary

@@ -66,10 +66,11 @@ def write_script(home: Path, edits: Edits) -> None:
     names = (*COMMON_ENV, *(name for adapter in ADAPTERS.values() for name in adapter.env))
     rules = {(name, each.deciding_event): _rule(each) for name, each in ADAPTERS.items() if each.deciding_event}
     source = f"{read_text(Path(shim.__file__))}\n\nmain({tuple(map(os.fsencode, names))!r}, {rules!r})\n"
+    made = len(edits.made)
     edits.write(_shim_path(home), source, 0o600)
     script = SCRIPT.format(python=shlex.quote(sys.executable), home=shlex.quote(str(home)))
     edits.write(script_path(home), script, 0o700)
-    if not edits.dry_run:
+    if len(edits.made) > made and not edits.dry_run:
         py_compile.compile(str(_shim_path(home)), doraise=True)
 
 
@@ -77,11 +78,15 @@ def remove_script(home: Path, edits: Edits) -> None:
     edits.remove(script_path(home).parent)
 
 
+def interpreter(home: Path) -> str | None:
+    found = PYTHON_LINE.search(os.fsdecode(script_path(home).read_bytes()))
+    return "".join(shlex.split(found[1])) if found else None
+
+
 def script_problem(home: Path) -> str | None:
     path = script_path(home)
     if not (os.access(path, os.X_OK) and _shim_path(home).is_file()):
         return f"{path} is missing, incomplete or not executable"
-    if not (found := PYTHON_LINE.search(os.fsdecode(path.read_bytes()))):
+    if not (python := interpreter(home)):
         return f"{path} has been altered"
-    python = "".join(shlex.split(found[1]))
     return None if os.access(python, os.X_OK) else f"the hook's interpreter, {python}, is gone"

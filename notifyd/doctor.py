@@ -59,7 +59,7 @@ def examine(home: Home) -> list[Finding]:
         if has_tmux
         else Finding("tmux", "warn", "not installed", "Install tmux, to jump and reply.")
     )
-    return [*findings, _web(running), *_phone(home, config)]
+    return [*findings, _web(running), *_phone(home, config), *_links(home)]
 
 
 def _wiring(home: Home) -> Iterator[Finding]:
@@ -194,3 +194,13 @@ def _ntfy_problem(config: Config) -> tuple[str, str] | None:
     except Undelivered as error:
         return str(error), "Check `server` under [ntfy]."
     return None
+
+
+def _links(home: Home) -> Iterator[Finding]:
+    with suppress(Problem):
+        for link in health.links(home):
+            if link["state"] == "connected":
+                yield Finding("link", "ok", link["name"])
+            else:
+                cause, _, fix = link["reason"].rpartition(". ")
+                yield Finding("link", "warn", f"{link['name']}: {cause or fix}", fix if cause else "Wait a moment.")

@@ -1,5 +1,6 @@
 """Whether each link from agent to inbox is in place."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from notifyd.config import load_config
 from notifyd.errors import Problem
 from notifyd.home import Home
 from notifyd.store import database, entries
+from notifyd.store import links as stored_links
 
 
 def count_lines(*paths: Path) -> int:
@@ -88,6 +90,28 @@ def daemons(home: Home) -> list[dict[str, Any]]:
             state, reason = "degraded", f"{socket.name} is gone"
         return {"kind": kind, "state": state, "pid": pid, "uptime_ms": uptime, "reason": reason, "pending": None} | more
 
+    followed = [
+        {"kind": f"link {each['name']}", "state": "running" if each["state"] == "connected" else "degraded"}
+        | {"pid": None, "uptime_ms": now_ms() - each["since"] if each["state"] == "connected" else None}
+        | {"reason": each["reason"], "pending": None}
+        for each in links(home)
+    ]
     broker = row("broker", home.approve_socket, "serving", pending=pending)
     broker["reason"] += f", {waiting}" + (", away" if home.away.exists() else "")
-    return [row("notifyd", home.notify_socket, f"serving, {count_lines(home.spool)} spooled"), broker]
+    return [row("notifyd", home.notify_socket, f"serving, {count_lines(home.spool)} spooled"), broker, *followed]
+
+
+def links(home: Home) -> list[dict[str, Any]]:
+    with database.reading(home.database) as db:
+        found = stored_links.listed(db).values()
+    stopped = "" if not found or client.ping(home) else "The daemon is not running. Run `notifyd restart`."
+    return [
+        {
+            "name": link.name,
+            "state": "connected" if link.up and not stopped else "down",
+            "reason": stopped or link.problem or "up to date",
+            "since": link.since,
+            "via": shlex.join(link.route.via) or f"ssh {link.name}",
+        }
+        for link in found
+    ]

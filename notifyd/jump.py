@@ -39,7 +39,7 @@ def recorded_pane(timeline: Timeline) -> Destination | None:
 def locate(timeline: Timeline) -> Destination:
     place = timeline.place
     if timeline.host:
-        raise Problem(f"That session is on {timeline.host}. Open a terminal there.")
+        raise Problem(f"That session is on {timeline.host}. `fleet jump` reaches it if that machine is linked.")
     if not shutil.which("tmux"):
         raise Problem(f"Jumping needs tmux, which is not installed. The agent works in {place.cwd}.")
     if destination := recorded_pane(timeline):
@@ -78,11 +78,13 @@ def show(destination: Destination) -> bool:
     return True
 
 
-def attach(destination: Destination) -> None:
+def attach_command(tmux: Tmux, pane: str) -> list[str]:
+    return tmux.argv("select-window", "-t", pane, ";", "select-pane", "-t", pane, ";", "attach", "-t", pane)
+
+
+def attach(argv: list[str]) -> None:
     """Show the pane in this terminal, until the user detaches."""
-    pane = destination.pane.id
-    argv = destination.tmux.argv("select-window", "-t", pane, ";", "select-pane", "-t", pane, ";", "attach", "-t", pane)
     env = {name: value for name, value in os.environ.items() if name != "TMUX"}
     result = subprocess.run(argv, env=env, stderr=subprocess.PIPE, text=True, errors="replace")
     if result.returncode and result.stderr:
-        raise Problem(f"tmux: {result.stderr.strip()}")
+        raise Problem(f"{argv[0]}: {result.stderr.strip()}")

@@ -7,8 +7,9 @@ from msgspec import Struct
 from notifyd import processes
 from notifyd.errors import Problem
 from notifyd.sessions import State, Status, pending_rows, status
-from notifyd.store import entries, timelines
+from notifyd.store import entries, links, timelines
 from notifyd.store.database import Database
+from notifyd.store.links import Link
 from notifyd.store.timelines import Timeline
 
 BLOCKED = (State.APPROVAL, State.ERROR, State.QUESTION)
@@ -20,6 +21,12 @@ class Standing(Struct, frozen=True):
     timeline: Timeline
     status: Status
     unread: int
+    stale: bool = False
+
+
+def is_stale(linked: dict[str, Link], timeline: Timeline) -> bool:
+    """Whether the link to its machine is down, so that this is only the last that was heard."""
+    return bool(timeline.place.far_id) and not (timeline.host in linked and linked[timeline.host].up)
 
 
 def host_name(stored: str) -> str:
@@ -28,14 +35,14 @@ def host_name(stored: str) -> str:
 
 
 def standings(db: Database, now: int) -> list[Standing]:
-    found = []
+    found, linked = [], links.listed(db)
     for timeline in timelines.live(db):
         pid = timeline.place.pid
         if pid and not processes.find_agent(pid, timeline.ts):
             continue  # the daemon, if it is up, is about to notice too
         dismissed = entries.dismissed_among(db, pending_rows(timeline.state))
-        if shown := status(timeline.state, now, alive=bool(pid), dismissed=dismissed):
-            found.append(Standing(timeline, shown, entries.unread(db, timeline.id)))
+        if shown := status(timeline.state, now, alive=bool(pid or timeline.place.far_id), dismissed=dismissed):
+            found.append(Standing(timeline, shown, entries.unread(db, timeline.id), is_stale(linked, timeline)))
     return sorted(found, key=lambda standing: _urgency(standing.status))
 
 
@@ -48,7 +55,11 @@ def find_session(among: list[Standing], name: str) -> Standing:
     """By its id, the start of its id, or its project."""
     found = (
         [each for each in among if each.timeline.session_id == name]
-        or [each for each in among if each.timeline.place.project == name]
+        or [
+            each
+            for each in among
+            if name in (each.timeline.place.project, f"{each.timeline.place.project}@{each.timeline.host}")
+        ]
         or [each for each in among if name and each.timeline.session_id.startswith(name)]
     )
     if not found:

@@ -233,6 +233,12 @@ def pending_rows(session: Session) -> set[str]:
     return {session.cause, *(request.uid for request in session.requests)} - {""}
 
 
+def seen_rows(session: Session) -> set[str]:
+    """Those of them whose marker a jump has cleared."""
+    seen = {request.uid for request in session.requests if request.seen and not request.hold}
+    return seen | ({session.cause} if session.seen and session.cause else set())
+
+
 def status(session: Session, now: int, alive: bool, dismissed: Collection[str]) -> Status | None:
     """How to show the session, or None if it is over. `alive` is true only for a process known to live."""
     requests = [request for request in session.requests if alive or now - request.ts < WINDOW]

@@ -25,6 +25,8 @@ def explain(db: Database, entry: Entry) -> list[dict[str, Any]]:
         if not any(each.stage == stage for each in past):
             if entry.uid.startswith("import-"):
                 outcome, reason = "held back", "it was imported"
+            elif entry.host and not entry.open:
+                outcome, reason = "held back", "it was over by the time that it came over the link"
             elif entry.open or not (entry.read or entry.dismissed):
                 outcome, reason = "waiting", "its time has not come, or the daemon is not running"
             else:

@@ -104,3 +104,11 @@ def web(sandbox, daemon):
 @pytest.fixture
 def ear(sandbox):
     return Ear(sandbox)
+
+
+@pytest.fixture
+def laptop(system_programs):
+    """A second machine, beside `sandbox`."""
+    with throwaway(system_programs) as box:
+        yield box
+        assert "Traceback" not in box.log(), box.log()

@@ -7,7 +7,7 @@ import click
 
 from inbox import status_bar
 from inbox.going import go_to
-from inbox.labels import BADGES, bracketed
+from inbox.labels import BADGES, bracketed, summary_of
 from notifyd import client
 from notifyd.alerts.alert import where
 from notifyd.cli.base import format_option
@@ -19,17 +19,8 @@ from notifyd.overview import Standing, find_session, host_name, standings
 from notifyd.store import database
 
 COLUMNS = (
-    "session_id",
-    "agent",
-    "host",
-    "cwd",
-    "project",
-    "state",
-    "marker",
-    "unread",
-    "summary",
-    "since",
-    "snoozed_until",
+    *("session_id", "agent", "host", "cwd", "project", "state", "marker", "unread", "summary"),
+    *("since", "snoozed_until", "stale"),
 )
 
 
@@ -44,6 +35,7 @@ def _row(standing: Standing) -> Row:
         *(timeline.session_id, timeline.agent, host_name(timeline.host), place.cwd, place.project),
         *(status.state, status.marker, standing.unread, status.summary, status.since),
         timeline.snoozed_until if timeline.snoozed_until > now_ms() else None,
+        standing.stale,
     )
     return dict(zip(COLUMNS, values, strict=True))
 
@@ -58,7 +50,7 @@ def _text_row(standing: Standing) -> Row:
         "session": timeline.session_id[:13],  # Codex's ids start with the time, so 8 would not tell two apart
         "wait": span(now_ms() - status.since),
         "unread": standing.unread or "",
-        "summary": status.summary,
+        "summary": summary_of(standing),
     }
 
 

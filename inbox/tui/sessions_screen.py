@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from inbox.labels import BADGES, bracketed
+from inbox.labels import BADGES, bracketed, summary_of
 from inbox.tui import detail, theme
 from inbox.tui.dialogs import Popup
 from inbox.tui.host import Host
@@ -73,7 +73,7 @@ class SessionsScreen(Screen[Standing]):
         timeline, status = item.timeline, item.status
         line = [
             (theme.MARKER_STYLES[status.marker], cell(bracketed(status.marker), 3)),
-            (theme.BADGE_STYLES[status.state], f" {BADGES[status.state]:<4} "),
+            ("dim" if item.stale else theme.BADGE_STYLES[status.state], f" {BADGES[status.state]:<4} "),
             ("strong", "  " + cell(where(timeline.place.project, timeline.host), _project_width(width))),
             ("", " " + cell(timeline.agent, 7)),
             ("dim", cell("zz" if timeline.snoozed_until > now_ms() else span(now_ms() - status.since), 5, right=True)),
@@ -81,7 +81,7 @@ class SessionsScreen(Screen[Standing]):
         ]
         return [
             *line,
-            ("" if status.marker else "dim", "  " + cell(status.summary, max(width - width_of(line) - 2, 0))),
+            ("" if status.marker else "dim", "  " + cell(summary_of(item), max(width - width_of(line) - 2, 0))),
         ]
 
     def hint_for(self, action: str, word: str) -> str | None:

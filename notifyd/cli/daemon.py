@@ -1,6 +1,8 @@
 """Commands that run, stop and inspect the daemon."""
 
+import shutil
 import sys
+import textwrap
 from dataclasses import asdict
 from typing import Any
 
@@ -130,10 +132,12 @@ def doctor(output_format: str) -> None:
     from notifyd.doctor import examine
 
     findings = examine(Home.from_environment())
-    lines = []
+    lines, width = [], shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
     for each in findings:
-        lines.append(f"{each.status:<5} {each.check:<12} {one_line(each.detail)}")
-        lines += [f"{'':<18} → {one_line(each.fix)}"] if each.fix else []
+        for lead, text in ((f"{each.status:<5} {each.check:<12} ", each.detail), (f"{'→':>18} ", each.fix or "")):
+            lines += textwrap.wrap(
+                one_line(text), width, initial_indent=lead, subsequent_indent=" " * 19, break_long_words=False
+            )
     rows = [each._asdict() for each in findings]
     report(output_format, rows, list(rows[0]), "\n".join(lines))
     if failed := [each.check for each in findings if each.status == "fail"]:

@@ -15,7 +15,7 @@ from notifyd.daemon.ledger import Changes, Ledger
 from notifyd.daemon.sockets import Connection
 from notifyd.errors import BadRequest
 from notifyd.home import Home
-from notifyd.store import requests
+from notifyd.store import links, requests
 from notifyd.store.requests import Cause, Outcome, Record
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ class Broker:
         while True:
             self._news, now = anyio.Event(), anyio.current_time()
             try:
-                records = requests.held(self._db)
+                records = self._ours()
                 unattended_since = {
                     uid: unattended_since.get(uid, now) for r in records if not self._attending[uid := r.entry.uid]
                 }
@@ -82,6 +82,11 @@ class Broker:
             await anyio.sleep(SWEEP_SECS)
             with anyio.move_on_after(0 if unattended_since else min(next_due - SWEEP_SECS, 60)):
                 await self._news.wait()
+
+    def _ours(self) -> list[Record]:
+        """A linked machine holds its own."""
+        linked = links.listed(self._db)
+        return [record for record in requests.held(self._db) if record.entry.host not in linked]
 
     def _deadline(self, record: Record) -> int:
         managed = int(self._ledger.config.approvals.managed_timeout_secs * SECOND)
@@ -146,7 +151,7 @@ class Broker:
 
     def set_away(self, away: bool) -> list[Record]:
         """Returns what it released."""
-        released = [] if away else [record for record in requests.held(self._db) if record.cause is Cause.AWAY]
+        released = [] if away else [record for record in self._ours() if record.cause is Cause.AWAY]
         self._home.switch(self._home.away, away)
         self._ledger.away = away
         with self._ledger.transaction():

@@ -16,8 +16,9 @@ from notifyd.alerts.policy import AUDIO, DESK, PHONE, Situation, Stage
 from notifyd.clock import SECOND
 from notifyd.daemon.ledger import Changes, Ledger
 from notifyd.home import Home
-from notifyd.sessions import pending_rows
-from notifyd.store import deliveries, entries, messages, requests, timelines
+from notifyd.overview import is_stale
+from notifyd.sessions import pending_rows, seen_rows
+from notifyd.store import deliveries, entries, links, messages, requests, timelines
 from notifyd.store.deliveries import Delivery, Result
 from notifyd.store.timelines import Timeline
 
@@ -55,8 +56,7 @@ class Dispatcher:
             deliveries.fail_queued(self._db, INTERRUPTED)
             messages.mark_played(self._db)
         for timeline in timelines.live(self._db):
-            seen = {each.uid for each in timeline.state.requests if each.seen and not each.hold}
-            for uid in pending_rows(timeline.state) - seen - ({timeline.state.cause} if timeline.state.seen else set()):
+            for uid in pending_rows(timeline.state) - seen_rows(timeline.state):
                 if (entry := entries.by_uid(self._db, uid)) and not entry.dismissed:
                     past = deliveries.of_entry(self._db, entry.id)
                     done = {each.stage for each in past if (each.stage, each.reason) != (PHONE, INTERRUPTED)}
@@ -157,7 +157,8 @@ class Dispatcher:
         return replace(
             situation,
             headless=timeline.place.headless,
-            confirmed=bool(alert.asked) or self._is_asking(timeline.id),
+            confirmed=(bool(alert.asked) and not is_stale(links.listed(self._db), timeline))
+            or self._is_asking(timeline.id),
             snoozed_until=timeline.snoozed_until,
             prompted_at=timeline.state.prompted_at,
             last_alike=self._alerted.get((entry.session, entry.raw_event)),

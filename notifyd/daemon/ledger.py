@@ -14,7 +14,7 @@ from notifyd.alerts.alert import Alert
 from notifyd.clock import DAY, now_ms
 from notifyd.config import Config
 from notifyd.daemon import holding, outcomes
-from notifyd.sessions import WINDOW, Session, is_news, pending_rows
+from notifyd.sessions import WINDOW, Session, State, is_news, pending_rows, seen_rows
 from notifyd.store import entries, messages, requests, timelines
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry
@@ -70,7 +70,7 @@ class Ledger:
         with self.transaction():
             rows = [self._record(report) for report in reports]
             if any(rows):
-                self._prune_rows()
+                self.prune_rows()
 
     def _record(self, report: Report) -> Entry | None:
         timeline = timelines.of_report(self.db, report)
@@ -126,6 +126,21 @@ class Ledger:
     def _step(self, timeline: Timeline, event: Event) -> tuple[Session, Timeline]:
         was = timeline.state
         before, timeline = timelines.add_step(self.db, timeline, event, now_ms())
+        self._follow_up(was, timeline, event)
+        return before, timeline
+
+    def adopt(self, timeline: Timeline, state: Session) -> None:
+        """Take a state that a linked machine has worked out."""
+        was, timeline = timeline.state, replace(timeline, state=state, ts=now_ms())
+        timelines.save(self.db, timeline)
+        entries.set_flag(self.db, "open", True, {each.uid for each in state.requests} - pending_rows(was))
+        cause = (
+            Kind.END if state.phase is State.ENDED else Kind.PROMPT if state.phase is State.RUNNING else Kind.WORKING
+        )
+        self._follow_up(was, timeline, Event(cause, ts=now_ms()))
+        self._deal_with(seen_rows(state))
+
+    def _follow_up(self, was: Session, timeline: Timeline, event: Event) -> None:
         self._changes.timelines[timeline.id] = timeline
         over = pending_rows(was) - pending_rows(timeline.state)
         closed = over & {request.uid for request in was.requests}
@@ -136,7 +151,6 @@ class Ledger:
         outcomes.correct(self.db, was, timeline.state, event)
         self._changes.holds |= closed
         self._deal_with(over)
-        return before, timeline
 
     def _add_row(self, timeline: Timeline, report: Report) -> Entry:
         event = report.event
@@ -165,7 +179,7 @@ class Ledger:
     def note(self, timeline_id: int, event: Event) -> None:
         """Add an event that no hook sent."""
         with self.transaction():
-            if timeline := timelines.by_id(self.db, timeline_id):
+            if (timeline := timelines.by_id(self.db, timeline_id)) and not timeline.place.far_id:
                 self._step(timeline, replace(event, ts=event.ts or now_ms(), uid=os.urandom(12).hex()))
 
     def see(self, timeline_id: int) -> None:
@@ -173,8 +187,7 @@ class Ledger:
             self.note(timeline_id, Event(Kind.SEEN))
             entries.read_session(self.db, timeline_id)
             if timeline := self._changes.timelines.get(timeline_id):
-                held = {request.uid for request in timeline.state.requests if request.hold}
-                self._deal_with(pending_rows(timeline.state) - held)
+                self._deal_with(seen_rows(timeline.state))
 
     def snooze(self, timeline_id: int, until: int) -> None:
         with self.transaction():
@@ -199,11 +212,11 @@ class Ledger:
                 if now - timeline.ts < WINDOW or (timeline.state.requests and timeline.place.pid):
                     continue
                 self.note(timeline.id, Event(Kind.END, ts=timeline.ts))
-            self._prune_rows()
+            self.prune_rows()
             messages.prune(self.db, retention.message_rows)
             timelines.prune(self.db, now - int(retention.event_days * DAY), retention.event_rows)
 
-    def _prune_rows(self) -> None:
+    def prune_rows(self) -> None:
         retention = self.config.retention
         entries.prune(self.db, now_ms() - int(retention.event_days * DAY), retention.event_rows)
 

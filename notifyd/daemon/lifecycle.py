@@ -19,7 +19,7 @@ from notifyd.alerts.audio import Audio
 from notifyd.alerts.banner import Banners
 from notifyd.alerts.phones import phones
 from notifyd.config import Config, load_config
-from notifyd.daemon import chores, spool
+from notifyd.daemon import chores, spool, upgrade
 from notifyd.daemon.approve_socket import ApproveSocket
 from notifyd.daemon.broker import Broker
 from notifyd.daemon.dispatch import Dispatcher
@@ -32,6 +32,7 @@ from notifyd.daemon.services import Services
 from notifyd.daemon.sockets import Listener
 from notifyd.errors import Problem
 from notifyd.home import Home
+from notifyd.links.network import Network
 from notifyd.store import backups, database, messages
 from notifyd.web.switch import WebSwitch
 
@@ -51,6 +52,7 @@ def run(home: Home, overrides: Overrides = lambda config: config, clear: bool = 
     os.umask(0o077)
     home.create()
     os.chdir(home.path)
+    os.environ["NOTIFYD_HOME"] = str(home.path)  # it may have been relative
     _raise_descriptor_limit()
     with own(home) as is_owner:
         _start_logging(home)
@@ -58,13 +60,16 @@ def run(home: Home, overrides: Overrides = lambda config: config, clear: bool = 
             with closing(database.open_for_writing(home.database)) as db:
                 if clear:
                     _clear_messages(home, db)
-                anyio.run(Daemon(home, db, is_owner, overrides).serve)
+                upgrade.refresh_hook(home)
+                anyio.run((daemon := Daemon(home, db, is_owner, overrides)).serve)
         except Exception as error:
             log.error("Stopped: %s", error, exc_info=not isinstance(error, Problem), extra={"on_terminal": False})
             if isinstance(error, sqlite3.Error):
                 raise Problem(f"Cannot use {home.database}: {error}. Mend that, then start notifyd again.") from None
             raise
         log.info("Stopped.")
+    if daemon.is_outdated:
+        upgrade.hand_over()
 
 
 def _clear_messages(home: Home, db: database.Database) -> None:
@@ -94,6 +99,7 @@ class Daemon:
     def __init__(self, home: Home, db: database.Database, is_owner: Callable[[], bool], overrides: Overrides) -> None:
         self._home, self._is_owner, self._overrides = home, is_owner, overrides
         self._ledger = Ledger(db, overrides(Config()))
+        self.is_outdated = False
         self._config_problem = ""
         self._home_changed = anyio.Event()
         self._draining = anyio.Lock()
@@ -113,7 +119,9 @@ class Daemon:
                     *phones(home, ledger.db, lambda: ledger.config, self._act),
                 ]
                 alerts = Dispatcher(home, ledger, channels, self._lookout.is_asking)
-                self._services = services = Services(home, ledger, broker, alerts, audio, self._reconfigure)
+                self._services = services = Services(
+                    home, ledger, broker, alerts, audio, Network(ledger, tasks), self._reconfigure
+                )
                 self._channels = channels
                 self._web = WebSwitch(services, tasks)
                 await self._reconfigure()
@@ -169,6 +177,9 @@ class Daemon:
                             log.error("Cannot store events: %s. They stay in the spool.", error)
                             if isinstance(error, sqlite3.Error) and database.is_damage(error):
                                 self._stop()  # the next start sets the database aside
+                        if await upgrade.is_ready():
+                            self.is_outdated = True
+                            self._stop()
                         with anyio.move_on_after(pause):
                             await self._home_changed.wait()
                         pause = CHECK_SECS

@@ -17,6 +17,7 @@ from notifyd.daemon import feed, intake
 from notifyd.daemon.operations import refusal, respond
 from notifyd.daemon.services import Reply, Services
 from notifyd.daemon.sockets import Connection, LineTooLong
+from notifyd.links import export
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +73,13 @@ class NotifySocket:
     async def _command(self, connection: Connection, fields: dict[str, Any]) -> None:
         if fields["op"] == "subscribe":
             await self._stream(connection, feed.changes(self._services))
+        elif fields["op"] == "mirror":
+            try:
+                await self._stream(
+                    connection, export.updates(self._services.ledger, msgspec.convert(fields, export.Start))
+                )
+            except msgspec.ValidationError as error:
+                await connection.reply(refusal(error))
         elif fields["op"] == "follow":
             since = fields.get("since_id")
             await self._stream(connection, feed.follow(self._services, since if isinstance(since, int) else None, True))

@@ -13,6 +13,7 @@ from notifyd.daemon.broker import Broker
 from notifyd.daemon.dispatch import Dispatcher
 from notifyd.daemon.ledger import Ledger
 from notifyd.home import Home
+from notifyd.links.network import Network
 
 Reply = dict[str, Any]
 Id = Annotated[int, Meta(ge=0, lt=2**62)]
@@ -27,6 +28,7 @@ class Services:
     broker: Broker
     alerts: Dispatcher
     audio: Audio
+    network: Network
     reconfigure: Callable[[], Awaitable[None]]
     started_at: int = field(default_factory=now_ms)
     typing: anyio.Lock = field(default_factory=anyio.Lock)

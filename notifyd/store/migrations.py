@@ -119,6 +119,18 @@ MIGRATIONS = (
         auth TEXT NOT NULL
     );
 
+    -- Other machines that this one follows.
+    CREATE TABLE links (
+        name TEXT PRIMARY KEY,
+        route TEXT NOT NULL,
+        cursor_id INTEGER NOT NULL DEFAULT 0,
+        cursor_uid TEXT NOT NULL DEFAULT '',
+        told_away INTEGER NOT NULL DEFAULT 0,
+        up INTEGER NOT NULL DEFAULT 0,
+        since INTEGER NOT NULL DEFAULT 0,
+        problem TEXT NOT NULL DEFAULT ''
+    );
+
     -- Counting the table at each insert would cost more than the insert.
     CREATE TABLE tallies (source TEXT PRIMARY KEY, rows INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TRIGGER count_insert AFTER INSERT ON entries BEGIN

@@ -58,7 +58,12 @@ def exists(db: Database, agent: str, session_id: str) -> bool:
 
 
 def of_report(db: Database, report: Report) -> Timeline:
-    key = (report.host, report.agent, report.session_id, "" if report.session_id else report.place.cwd.rstrip("/"))
+    return named(db, report.host, report.agent, report.session_id, report.place.cwd)
+
+
+def named(db: Database, host: str, agent: str, session_id: str, cwd: str) -> Timeline:
+    """It is made if it is new."""
+    key = (host, agent, session_id, "" if session_id else cwd.rstrip("/"))
     query = f"SELECT {COLUMNS} FROM sessions WHERE (host, agent, session_id, fallback_cwd) = (?, ?, ?, ?)"
     if not (row := db.execute(query, key).fetchone()):
         db.execute("INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, 0, 0, '{}', '{}', 0, '{}', 0, 0)", key)
@@ -96,6 +101,12 @@ def add_step(db: Database, timeline: Timeline, event: Event, now: int) -> tuple[
     if timeline.step_count > MAX_STEPS:
         _fold_into_base(db, timeline, MAX_STEPS // 2)
         timeline = replace(timeline, step_count=timeline.step_count - MAX_STEPS // 2)
+    save(db, timeline)
+    return before, timeline
+
+
+def save(db: Database, timeline: Timeline) -> None:
+    state = timeline.state
     db.execute(
         "UPDATE sessions SET ts = ?, state = ?, step_count = ?, live = ?, pid = ?, place = ? WHERE id = ?",
         (
@@ -103,7 +114,6 @@ def add_step(db: Database, timeline: Timeline, event: Event, now: int) -> tuple[
             *(timeline.place.pid, _encode(timeline.place), timeline.id),
         ),
     )
-    return before, timeline
 
 
 def _history(db: Database, timeline: Timeline) -> tuple[Session, int, list[tuple[int, Event]]]:

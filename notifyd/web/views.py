@@ -40,6 +40,7 @@ def _session(db: Database, standing: Standing) -> Reply:
         "summary": status.summary,
         "row": cause and cause.id,
         "takes_reply": reply.can_take(timeline.state) and not timeline.place.headless,
+        "stale": standing.stale,
         "snoozed": timeline.snoozed_until > now_ms(),
     }
 

@@ -195,7 +195,8 @@ def test_with_no_player_or_a_hung_one_items_still_finish(sandbox, player, reason
     sandbox.hook("claude/Stop")  # returns only once its stdout is closed
     until(sandbox.rows)
     sandbox.wait_for_reason("audio", reason)
-    assert until(lambda ack=sandbox.say("x"): played_up_to(sandbox) == ack["id"])
+    ack = sandbox.say("x")
+    until(lambda: played_up_to(sandbox) == ack["id"])
 
 
 def test_commands_from_the_config_serve(sandbox, daemon):

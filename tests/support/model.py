@@ -96,7 +96,10 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(reply, Failure):
             error = {"type": "error", "error": {"type": "invalid_request_error", "message": reply.message}}
             return self._send(400, "application/json", json.dumps(error))
-        events = [f"event: {event.get('type', 'message')}\ndata: {json.dumps(event)}\n\n" for event in api(reply)]
+        events = [
+            f"event: {event.get('type')}\n" * ("type" in event) + f"data: {json.dumps(event)}\n\n"
+            for event in api(reply)
+        ]
         return self._send(200, "text/event-stream", "".join(events) + ("data: [DONE]\n\n" if api is _chat_api else ""))
 
     def _send(self, status, content_type, text):

@@ -99,6 +99,7 @@ class Sandbox:
 
     def program(self, name, source):
         """Put a shell script on the PATH."""
+        (self.bin / name).unlink(missing_ok=True)  # never write through a link to the real one
         (self.bin / name).write_text(f"#!/bin/sh\n{source}\n")
         (self.bin / name).chmod(0o755)
         return self.bin / name

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from notifyd.daemon.operations import approvals, devices, history, sessions, stream
+from notifyd.daemon.operations import approvals, devices, history, links, sessions, stream
 from notifyd.daemon.services import Operation, Reply, Services
 from notifyd.errors import BadRequest, Problem
 
-__all__ = ["approvals", "devices", "history", "perform", "refusal", "respond", "sessions", "stream"]
+__all__ = ["approvals", "devices", "history", "links", "perform", "refusal", "respond", "sessions", "stream"]
 
 OPERATIONS = {operation.__struct_config__.tag: operation for operation in Operation.__subclasses__()}
 

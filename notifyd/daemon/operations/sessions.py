@@ -4,13 +4,16 @@ import os
 from typing import Annotated
 
 import anyio
+import msgspec
 from msgspec import Meta
 
 from notifyd import __version__, jump, reply
 from notifyd.clock import SECOND, now_ms
 from notifyd.daemon.services import Id, Operation, Reply, Services, Words
 from notifyd.errors import Problem
+from notifyd.links.follower import CALL_SECS
 from notifyd.store import timelines
+from notifyd.store.timelines import Timeline
 
 
 class Ping(Operation):
@@ -19,6 +22,7 @@ class Ping(Operation):
             "pid": os.getpid(),
             "version": __version__,
             "started_at": services.started_at,
+            "instance": services.network.instance,
             "web": services.web_url,
             "problems": services.problems,
         }
@@ -34,10 +38,37 @@ class Mark(Operation):
         return {}
 
 
+def _timeline(services: Services, session: int) -> Timeline:
+    if not (timeline := timelines.by_id(services.ledger.db, session)):
+        raise Problem("That session is unknown. `fleet sessions` lists them.")
+    return timeline
+
+
+async def _relay(
+    services: Services, timeline: Timeline, operation: Operation, seconds: float = CALL_SECS
+) -> Reply | None:
+    """Hand the operation to the linked machine that owns the session, if one does."""
+    if timeline.place.far_id and (follower := services.network.followers.get(timeline.host)):
+        return await follower.call(msgspec.to_builtins(operation) | {"session": timeline.place.far_id}, seconds)
+    return None
+
+
+class Locate(Operation):
+    session: Id
+
+    async def perform(self, services: Services) -> Reply:
+        timeline = _timeline(services, self.session)
+        if far := await _relay(services, timeline, self):
+            return {key: str(far.get(key)) for key in ("socket", "pane", "name")}
+        found = await anyio.to_thread.run_sync(jump.locate, timeline)
+        return {"socket": found.tmux.socket, "pane": found.pane.id, "name": found.pane.name}
+
+
 class Seen(Operation):
     session: Id
 
     async def perform(self, services: Services) -> Reply:
+        await _relay(services, _timeline(services, self.session), self)
         services.ledger.see(self.session)
         return {}
 
@@ -47,11 +78,10 @@ class Prompt(Operation, tag="reply"):
     text: Words
 
     async def perform(self, services: Services) -> Reply:
-        async with services.typing:  # two texts must not meet in one draft
-            await services.broker.catch_up()
-            if not (timeline := timelines.by_id(services.ledger.db, self.session)):
-                raise Problem("That session is unknown. `fleet sessions` lists them.")
-            await anyio.to_thread.run_sync(reply.send, timeline, self.text)
+        if not await _relay(services, _timeline(services, self.session), self, reply.QUEUE_SECS):
+            async with services.typing:  # two texts must not meet in one draft
+                await services.broker.catch_up()
+                await anyio.to_thread.run_sync(reply.send, _timeline(services, self.session), self.text)
         return {}
 
 
@@ -61,8 +91,8 @@ class Jump(Operation):
     session: Id
 
     async def perform(self, services: Services) -> Reply:
-        timeline = timelines.by_id(services.ledger.db, self.session)
-        if not timeline or not await anyio.to_thread.run_sync(lambda: jump.show(jump.locate(timeline))):
+        timeline = _timeline(services, self.session)
+        if not await anyio.to_thread.run_sync(lambda: jump.show(jump.locate(timeline))):
             raise Problem("No terminal is attached to that session's tmux. Run `fleet jump` in one.")
         services.ledger.see(self.session)
         return {}

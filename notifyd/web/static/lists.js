@@ -27,7 +27,7 @@ export function showSessions({ sessions, now }) {
         "div",
         {},
         el("strong", {}, marker(session.marker), name),
-        el("span", { class: "meta" }, `${session.agent} · ${session.state} · ${session.since}`),
+        el("span", { class: "meta" }, `${session.agent} · ${session.state} · ${session.stale ? "stale" : session.since}`),
         el("p", { class: "clipped" }, session.summary),
       ),
       el("button", { ...label, onclick: snooze }, "Snooze"),

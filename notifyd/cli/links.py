@@ -1,0 +1,61 @@
+"""Commands that follow other machines."""
+
+import os
+import shlex
+
+import click
+
+from notifyd import client, health
+from notifyd.cli.base import format_option
+from notifyd.cli.formats import as_table, report, report_one
+from notifyd.errors import BadRequest, Problem
+from notifyd.home import Home
+from notifyd.links.commands import KEPT_VARIABLES
+
+FIRST_TRY_SECS = 30
+
+
+@click.command()
+@click.argument("host", required=False)
+@click.option("--via", metavar="COMMAND", help="A prefix that runs a command there, in place of `ssh HOST`.")
+@click.option("--notifyd", "program", default="notifyd", metavar="PATH", help="Where notifyd is on that machine.")
+@format_option
+def link(host: str | None, via: str | None, program: str, output_format: str) -> None:
+    """Follow the notifyd on another machine or in a container. With no HOST, list the links and their health.
+
+    Example: notifyd link box --via 'docker exec -i box'
+    """
+    home = Home.from_environment()
+    if host is None:
+        if via:
+            raise BadRequest("--via needs a HOST, as the link's name.")
+        rows = health.links(home)
+        shown = [{"link": row["name"], "state": row["state"], "health": row["reason"]} for row in rows]
+        text = as_table(shown, fit=False) if rows else "There are no links. `notifyd link HOST` makes one."
+        report(output_format, rows, ("name", "state", "reason", "since", "via"), text)
+        return
+    try:
+        route = {"via": shlex.split(via or ""), "program": program}
+    except ValueError as error:
+        raise BadRequest(f"--via takes a command line: {error}.") from None
+    env = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+    if problem := client.call(home, "link", FIRST_TRY_SECS, name=host, route=route | {"env": env})["problem"]:
+        raise Problem(f"{host}: {problem} It is tried again until `notifyd unlink {host}`.")
+    report_one(output_format, {"name": host, "state": "connected"}, f"Linked {host}. Its sessions show in `fleet`.")
+
+
+@click.command()
+@click.argument("host")
+@format_option
+def unlink(host: str, output_format: str) -> None:
+    """Stop following a machine. Its rows stay in the inbox."""
+    client.call(Home.from_environment(), "unlink", name=host)
+    report_one(output_format, {"name": host, "state": "removed"}, f"Unlinked {host}.")
+
+
+@click.command(hidden=True)
+def stdio() -> None:
+    """The far end of a link."""
+    from notifyd.links import bridge
+
+    bridge.serve(Home.from_environment())

@@ -1,0 +1,56 @@
+"""`notifyd stdio`: the daemon's socket, offered on standard input and output to the machine that follows this one."""
+
+import json
+import os
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+from notifyd import __version__, client
+from notifyd.clock import now_ms
+from notifyd.errors import Problem
+from notifyd.home import Home
+from notifyd.links.wire import HELLO, PROTOCOL
+
+_writing = threading.Lock()
+
+
+def _write(line: bytes) -> None:
+    with _writing:
+        sys.stdout.buffer.write(line)
+        sys.stdout.buffer.flush()
+
+
+def _stream(home: Home, request: bytes) -> None:
+    with suppress(OSError, Problem), client.connect(home.notify_socket) as connection:
+        connection.sendall(request)
+        connection.settimeout(None)
+        for line in connection.makefile("rb"):
+            _write(line)
+    os._exit(0)  # the follower dials again, and that starts the daemon again
+
+
+def _answer(home: Home, request: dict[str, Any]) -> None:
+    try:
+        if now_ms() > request.get("not_after", now_ms()):
+            raise Problem("It arrived too late, and nothing was done.")
+        reply = client.exchange(home.notify_socket, request, client.TYPING_SECS)
+    except Problem as problem:
+        reply = {"ok": False, "error": str(problem)}
+    with suppress(OSError):
+        _write(json.dumps(reply | {"call": request.get("call"), "now": now_ms()}).encode() + b"\n")
+
+
+def serve(home: Home) -> None:
+    running = client.call(home, "ping")
+    about = {"version": __version__, "daemon": running["instance"], "now": now_ms()}
+    _write(b"\n%b%d,%b\n" % (HELLO, PROTOCOL, json.dumps(about).encode()[1:]))  # after any login banner
+    for line in sys.stdin.buffer:
+        try:
+            is_stream = (request := json.loads(line))["op"] == "mirror"
+        except (ValueError, LookupError, TypeError):
+            raise Problem("`notifyd stdio` takes one JSON operation a line. It is for `notifyd link`.") from None
+        threading.Thread(
+            target=_stream if is_stream else _answer, args=(home, line if is_stream else request), daemon=True
+        ).start()

@@ -1,0 +1,46 @@
+"""The command lines that reach a linked machine, and what their failures mean."""
+
+import os
+import shlex
+
+from notifyd.store.links import Link
+
+# No prompt can be answered, and a connection that lasts must hold no port or key for the far side.
+SSH = ("ssh", "-T", "-a", "-x", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "ClearAllForwardings=yes")
+NO_COMMAND = ("-o", "RemoteCommand=none")
+KEPT_VARIABLES = ("PATH", "SSH_AUTH_SOCK", "DOCKER_HOST", "DOCKER_CONTEXT", "KUBECONFIG")
+NEEDS_LOGIN = "ssh cannot log in without asking."
+
+
+def to_follow(link: Link) -> list[str]:
+    if link.route.via:
+        return [*link.route.via, link.route.program, "stdio"]
+    # A login without a terminal seldom has ~/.local/bin on its PATH, and that is where pipx and uv put programs.
+    script = 'PATH="$PATH:$HOME/.local/bin" exec "$0" stdio'
+    return [*SSH, *NO_COMMAND, "--", link.name, shlex.join(["sh", "-c", script, link.route.program])]
+
+
+def to_attach(link: Link, tmux_argv: list[str]) -> list[str]:
+    ssh, *rest = link.route.via or ("ssh", *NO_COMMAND, "--", link.name)
+    if os.path.basename(ssh) == "ssh":
+        return [ssh, "-t", *rest, shlex.join(tmux_argv)]
+    return [ssh, *("-it" if word == "-i" else word for word in rest), *tmux_argv]
+
+
+def environment(link: Link) -> dict[str, str]:
+    """As it was when the link was made, unless that login's ssh agent has gone."""
+    kept = {name: value for name, value in link.route.env.items() if name != "SSH_AUTH_SOCK" or os.path.exists(value)}
+    return {name: value for name, value in (os.environ | kept).items() if name != "NOTIFYD_HOME"}
+
+
+def explain_failure(link: Link, stderr: str, status: int | None) -> str:
+    last = " ".join(stderr.strip().splitlines()[-1:])[:300]
+    if "Permission denied (" in stderr or "passphrase" in stderr:
+        return f"{NEEDS_LOGIN} Set up a key with `ssh-copy-id {link.name}`, or load it with `ssh-add`."
+    if "Host key verification failed" in stderr:
+        return f"ssh does not trust the host's key. Run `ssh {link.name}` once, and check it."
+    if "No such command" in stderr:
+        return "The notifyd there has no links. Upgrade it."
+    if status == 127 or (link.route.program in last and ("not found" in last or "No such file" in last)):
+        return f"notifyd is not on the PATH there. Install it, or run `notifyd link {link.name} --notifyd PATH`."
+    return f"The connection ended{f' ({last})' if last else ''}. Check that the machine can be reached."

@@ -1,0 +1,74 @@
+"""The far side of a link: this machine's own rows, sessions and requests, as they change."""
+
+from collections.abc import AsyncGenerator, Collection
+from typing import Any
+
+import anyio
+from msgspec import Struct
+
+from notifyd.daemon.ledger import Ledger
+from notifyd.links.wire import FarSession, Fate, Row, Update
+from notifyd.store import entries, requests, timelines
+from notifyd.store.database import Database
+from notifyd.store.requests import Record
+
+PAGE = 50
+CALM_SECS = 0.02
+
+
+class Start(Struct):
+    cursor: tuple[int, str] = (0, "")
+    open: tuple[str, ...] = ()  # the uids of the requests that the follower takes to be open
+
+
+def _fate(db: Database, record: Record) -> Fate:
+    payload = requests.payload(db, record) if record.held else None
+    return Fate(record.entry.uid, record.id, record.cause, record.outcome, record.via, record.words, payload)
+
+
+def _changed_fates(db: Database, uids: Collection[str], told: dict[str, Any]) -> tuple[Fate, ...]:
+    records = {uid: record for uid in {*uids, *told} if (record := requests.by_uid(db, uid)) and not record.entry.host}
+    keys = {uid: (record.id, record.held, record.outcome) for uid, record in records.items()}
+    fates = tuple(_fate(db, record) for uid, record in records.items() if told.get(uid) != keys[uid])
+    told.clear()
+    told.update({uid: keys[uid] for uid in uids if uid in keys})
+    return fates
+
+
+async def updates(ledger: Ledger, start: Start) -> AsyncGenerator[dict[str, Any]]:
+    """What came over other links is left out, so that two machines can follow each other."""
+    db = ledger.db
+    # If the cursor's row is not there, the store may be a new one. Rows that the follower has are known by uid.
+    cursor = start.cursor[0] if (row := entries.by_uid(db, start.cursor[1])) and row.id == start.cursor[0] else 0
+    told_sessions: dict[int, FarSession] | None = None
+    told_fates: dict[str, Any] = dict.fromkeys(start.open)
+    while True:
+        changed, page = ledger.changed, entries.after(db, cursor, PAGE)
+        ours = [entry for entry in page if entry.source == entries.HOOK and not entry.host]
+        rows = tuple(Row(entry, entries.content(db, entry.id)) for entry in ours)
+        cursor, position = (page[-1].id, (page[-1].id, page[-1].uid)) if page else (cursor, None)
+        if len(page) == PAGE:
+            yield {"update": Update(position, rows, _changed_fates(db, [each.uid for each in ours], {}))}
+            await anyio.lowlevel.checkpoint()
+            continue
+        sessions = {
+            each.id: FarSession(
+                each.id,
+                each.agent,
+                each.session_id,
+                each.place.cwd,
+                each.place.project,
+                each.place.headless,
+                each.state,
+            )
+            for each in timelines.live(db)
+            if not each.host
+        }
+        asked = [request.uid for each in sessions.values() for request in (*each.state.requests, *each.state.answered)]
+        fates = _changed_fates(db, [*asked, *(entry.uid for entry in ours)], told_fates)
+        if rows or fates or sessions != told_sessions:
+            news = tuple(each for each in sessions.values() if (told_sessions or {}).get(each.id) != each)
+            told_sessions = sessions
+            yield {"update": Update(position, rows, fates, news, tuple(sessions))}
+        await changed.wait()
+        await anyio.sleep(CALM_SECS)

@@ -1,0 +1,96 @@
+"""The near side of a link: keeping what a far machine reports, under its name and on our clock."""
+
+from msgspec.structs import replace
+
+from hooks.events import Kind, Place
+from hooks.registry import adapter_for
+from hooks.report import shorten
+from notifyd.alerts.alert import WANTS, Alert
+from notifyd.clock import now_ms
+from notifyd.daemon.ledger import Ledger
+from notifyd.links.wire import FarSession, Fate, Row, Update
+from notifyd.sessions import Request, Session, State, pending_rows
+from notifyd.store import entries, links, requests, timelines
+from notifyd.store.entries import Entry
+from notifyd.store.timelines import Timeline
+
+
+class Mirror:
+    def __init__(self, ledger: Ledger, name: str) -> None:
+        self._ledger, self._db, self._name = ledger, ledger.db, name
+        self.clock_offset = 0  # what to add to the far clock
+
+    def _uid(self, far_uid: str) -> str:
+        return far_uid and f"{self._name} {far_uid}"
+
+    def _time(self, far_ts: int) -> int:
+        return far_ts and max(min(far_ts + self.clock_offset, now_ms()), 1)
+
+    def _live(self) -> list[Timeline]:
+        return [each for each in timelines.live(self._db) if each.host == self._name and each.place.far_id]
+
+    def open_requests(self) -> list[str]:
+        return [request.uid.partition(" ")[2] for each in self._live() for request in each.state.requests]
+
+    def apply(self, update: Update) -> None:
+        """The cursor is committed with the rows, so a cut at any point neither loses nor doubles one."""
+        with self._ledger.transaction():
+            added = [entry for row in update.rows if (entry := self._add_row(row))]
+            if update.cursor:
+                links.update(self._db, self._name, cursor_id=update.cursor[0], cursor_uid=update.cursor[1])
+            pending = {uid for session in update.sessions for uid in self._take_session(session)}
+            # A far store that was cleared gives its numbers out again.
+            names = {each.id: (each.agent, each.session_id) for each in update.sessions}
+            for timeline in self._live() if update.live is not None else ():
+                far_id, name = timeline.place.far_id, (timeline.agent, timeline.session_id)
+                if far_id not in (update.live or ()) or names.get(far_id, name) != name:
+                    self._ledger.adopt(timeline, Session(State.ENDED, since=now_ms()))
+            for fate in update.fates:
+                self._take_fate(fate)
+            for uid in pending:
+                if entry := entries.by_uid(self._db, uid):
+                    record = requests.by_uid(self._db, uid)
+                    self._ledger.raise_alert(Alert(entry, may_pass=bool(record and not record.held)))
+            if added:
+                self._ledger.prune_rows()
+
+    def _add_row(self, row: Row) -> Entry | None:
+        far = row.entry
+        if far.kind not in WANTS or not far.uid or entries.by_uid(self._db, self._uid(far.uid)):
+            return None
+        session = timelines.named(self._db, self._name, far.agent, far.session_id, far.cwd).id
+        ours = {
+            "uid": self._uid(far.uid),
+            "source": entries.HOOK,
+            "host": self._name,
+            "session": session,
+            "open": False,
+        }
+        entry = replace(far, **ours, ts=self._time(far.ts), summary=shorten(far.summary))
+        entry = entries.add(self._db, entry, row.content)
+        if far.kind in (Kind.APPROVAL, Kind.QUESTION):
+            requests.add(self._db, entry.uid)
+        return entry
+
+    def _take_session(self, far: FarSession) -> set[str]:
+        """Returns the rows that have become pending."""
+
+        def near(request: Request) -> Request:
+            return replace(request, uid=self._uid(request.uid), ts=self._time(request.ts))
+
+        times = {key: self._time(getattr(far.state, key)) for key in ("since", "active_at", "prompted_at")}
+        state = replace(far.state, **times, cause=self._uid(far.state.cause), answered=())
+        state = replace(state, requests=tuple(map(near, state.requests)))
+        timeline = timelines.named(self._db, self._name, far.agent, far.session_id, far.cwd)
+        place = Place(far.cwd, far.project, headless=far.headless, far_id=far.id)
+        self._ledger.adopt(replace(timeline, place=place), state)
+        return pending_rows(state) - pending_rows(timeline.state)
+
+    def _take_fate(self, fate: Fate) -> None:
+        if not (record := requests.by_uid(self._db, self._uid(fate.uid))):
+            return
+        entry = record.entry
+        is_readable = fate.payload is not None and adapter_for(entry.agent).read(entry.raw_event, "", fate.payload)
+        requests.hold(self._db, entry.uid, fate.id, fate.cause, 0, fate.payload)
+        if not (is_readable and entry.open):
+            requests.settle(self._db, entry.uid, fate.outcome, fate.via, now_ms(), fate.words)

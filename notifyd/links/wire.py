@@ -1,0 +1,47 @@
+"""What travels over a link. The far side is not trusted, so all that it sends is checked against these types."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from notifyd.sessions import Session
+from notifyd.store.entries import Content, Entry
+from notifyd.store.requests import Cause, Outcome
+
+PROTOCOL = 1
+HELLO = b'{"notifyd_link":'
+
+
+class Fate(Struct, frozen=True):
+    """Where a request stands."""
+
+    uid: str
+    id: Annotated[str, Meta(pattern=r"^[!-~]{1,200}$")]
+    cause: Cause
+    outcome: Outcome
+    via: str
+    words: str
+    payload: dict[str, Any] | None = None  # if it is held
+
+
+class Row(Struct, frozen=True):
+    entry: Entry
+    content: Content
+
+
+class FarSession(Struct, frozen=True):
+    id: Annotated[int, Meta(gt=0, lt=2**62)]
+    agent: str
+    session_id: str
+    cwd: str
+    project: str
+    headless: bool
+    state: Session
+
+
+class Update(Struct, frozen=True, omit_defaults=True):
+    cursor: tuple[int, str] | None = None
+    rows: tuple[Row, ...] = ()
+    fates: tuple[Fate, ...] = ()
+    sessions: tuple[FarSession, ...] = ()  # those that changed
+    live: tuple[int, ...] | None = None  # all of them; sent once the rows are up to date

@@ -1,0 +1,41 @@
+"""The machines that this one follows: how to reach each, how far it has been read, and its health."""
+
+import msgspec
+from msgspec import Struct
+
+from notifyd.store.database import Database
+
+
+class Route(Struct, frozen=True):
+    via: tuple[str, ...] = ()  # empty for `ssh NAME`
+    program: str = "notifyd"
+    env: dict[str, str] = {}
+
+
+class Link(Struct, frozen=True):
+    name: str
+    route: Route
+    cursor_id: int
+    cursor_uid: str
+    told_away: int
+    up: int
+    since: int
+    problem: str
+
+
+def listed(db: Database) -> dict[str, Link]:
+    rows = db.execute("SELECT * FROM links ORDER BY name")
+    return {name: Link(name, msgspec.json.decode(route, type=Route), *rest) for name, route, *rest in rows}
+
+
+def add(db: Database, name: str, route: Route) -> None:
+    query = "INSERT INTO links (name, route) VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET route = ?2"
+    db.execute(query, (name, msgspec.json.encode(route).decode()))
+
+
+def update(db: Database, name: str, **columns: int | str) -> None:
+    db.execute(f"UPDATE links SET {' = ?, '.join(columns)} = ? WHERE name = ?", (*columns.values(), name))
+
+
+def remove(db: Database, name: str) -> None:
+    db.execute("DELETE FROM links WHERE name = ?", (name,))
