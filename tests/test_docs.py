@@ -30,6 +30,7 @@ def test_the_settings_shown_are_all_of_them_with_their_defaults(tmp_path):
 def test_every_link_leads_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-            assert (path := page.parent / (target or page.name)).exists(), (page, target)
+            path = page.parent / (target or page.name)
+            assert path.exists(), (page, target)
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE) if anchor else [""]
             assert anchor in [each.lower().replace(" ", "-").replace(".", "") for each in headings], (page, anchor)
