@@ -3,6 +3,10 @@
 import statistics
 import time
 
+import psutil
+
+SIZES = (10_000, 100_000)  # rows in the store
+
 
 def interleaved(rounds, *tasks):
     """The median seconds of each task. They take turns, so that a busy machine slows all alike."""
@@ -19,8 +23,12 @@ def p95(samples):
     return statistics.quantiles(samples, n=20)[-1]
 
 
+def megabytes(pid):
+    return psutil.Process(pid).memory_info().rss / 10**6
+
+
 def report(what, figure, detail, target, met):
-    print(f"{what:<34} {figure:>9}  {'met   ' if met else 'MISSED'} {target:<14} {detail}", flush=True)
+    print(f"{what:<42} {figure:>9}  {'met   ' if met else 'MISSED'} {target:<14} {detail}", flush=True)
 
 
 def report_time(what, seconds, baseline, at_most):

@@ -143,7 +143,9 @@ def test_two_machines_can_follow_each_other_and_away_reaches_the_far_one(sandbox
 def test_a_far_machine_can_only_report(sandbox, laptop):
     hook = laptop.ask()
     hello, decide = {"notifyd_link": 1, "now": now_ms()}, {"op": "decide", "id": hook.id, "decision": "approve"}
-    lines = [json.dumps(each, separators=(",", ":")) for each in (hello, decide, {"op": "mirror"}, {"update": {"live": []}})]
+    lines = [
+        json.dumps(each, separators=(",", ":")) for each in (hello, decide, {"op": "mirror"}, {"update": {"live": []}})
+    ]
     pushy = laptop.program("pushy", f"exec 3>{laptop.root}/told; printf '%s\\n' {shlex.join(lines)}; cat >&3")
     laptop.run("notifyd", "link", "box", "--via", pushy)
     assert json.loads(until((laptop.root / "told").read_text)) == {"op": "mirror", "cursor": [0, ""], "open": []}

@@ -15,17 +15,16 @@ from tests.support.waiting import until
 SSHD = "/usr/sbin/sshd"
 
 
-def serve(far, near, banner=""):
+def serve(far, near, banner="", name="box"):
     """After this, `ssh box` in `near` runs a command in `far`."""
     need("ssh", "ssh-keygen")
     if not os.path.exists(SSHD) or (os.getuid() == 0 and not os.path.isdir("/run/sshd")):
         pytest.skip("needs sshd, and /run/sshd for root")
-    for name in ("host", "user"):
-        far.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", far.root / name)
+    for key in ("host", "user"):
+        far.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", far.root / key)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    env = shlex.join(f"{name}={value}" for name, value in far.env.items())
-    shell = f'exec env -i TERM=xterm {env} sh -c "$SSH_ORIGINAL_COMMAND"'
+    shell = f'exec {via(far)} TERM=xterm sh -c "$SSH_ORIGINAL_COMMAND"'
     login = far.program("login-shell", f"printf {shlex.quote(banner)}; {shell}")
     (far.root / "sshd_config").write_text(f"""
         ListenAddress 127.0.0.1:{port}
@@ -40,12 +39,12 @@ def serve(far, near, banner=""):
         PasswordAuthentication no
         KbdInteractiveAuthentication no""")
     far.spawn(SSHD, "-D", "-e", "-f", far.root / "sshd_config", stderr=subprocess.DEVNULL)
-    (near.root / "known_hosts").write_text(f"box {(far.root / 'host.pub').read_text()}")
+    (near.root / "known_hosts").write_text(f"{name} {(far.root / 'host.pub').read_text()}")
     (near.root / "ssh_config").write_text(f"""
-        Host box
+        Host {name}
             IdentityFile {far.root}/user
-        Host box stranger
-            HostKeyAlias box
+        Host {name} stranger
+            HostKeyAlias {name}
         Host *
             HostName 127.0.0.1
             Port {port}
@@ -57,7 +56,7 @@ def serve(far, near, banner=""):
             GlobalKnownHostsFile /dev/null""")
     # ssh takes its folder from the password file, not from HOME.
     near.program("ssh", f'exec {shutil.which("ssh")} -F {near.root}/ssh_config "$@"')
-    until(lambda: near.run("ssh", "box", "true", code=None).returncode == 0, 10, lambda: near.run("ssh", "box", "true"))
+    until(lambda: near.run("ssh", name, "true", code=None).returncode == 0, 10, lambda: near.run("ssh", name, "true"))
 
 
 def via(far):
