@@ -19,10 +19,11 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
-# The tests' own copies of the agents, and of the ntfy server. They never use one that is on PATH.
-agents:
+# The tests' own copies of the agents and the ntfy server, and the wheels for installing with no network.
+agents: .venv/installed-dev
 	npm install --prefix .agents --no-audit --no-fund $(AGENTS)
 	test -x .agents/ntfy/bin/ntfy || micromamba create -y -q -p "$$PWD/.agents/ntfy" -c conda-forge ntfy=2.21.0
+	$(BIN)/pip wheel --quiet -c constraints.txt -w .agents/wheels . setuptools
 
 # The generated references, and the pictures.
 docs: .venv/installed-dev

@@ -34,8 +34,8 @@ def decision_to_exit(sandbox):
 
 def _time_to_paint(sender, watcher):
     samples = []
-    with opened(watcher, "inbox") as wait_for:
-        wait_for("Inbox")
+    with opened(watcher, "fleet") as wait_for:
+        wait_for("Sessions")
         for number in range(ROUNDS):
             time.sleep(0.1)  # events that come apart, as in real use
             sender.send("claude/Stop", last_assistant_message=f"turn-{number}.")
@@ -61,6 +61,5 @@ def over_links(laptop):
             laptop.run("notifyd", "link", f"box{number}")
             if number in (1, 20):
                 seconds, size = p95(_time_to_paint(far, laptop)), megabytes(daemon.pid)
-                print(
-                    f"{f'Far event to paint, {number} link(s)':<42} {seconds * 1000:6.1f} ms  p95 of {ROUNDS}; daemon {size:.1f} MB"
-                )
+                what = f"Far event to paint, {number} link(s)"
+                print(f"{what:<42} {seconds * 1000:6.1f} ms  p95 of {ROUNDS}; the daemon has {size:.1f} MB")

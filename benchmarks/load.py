@@ -1,11 +1,11 @@
 """Filling a store, and pressing on a server."""
 
 import json
-import os
 import selectors
 import socket
 from contextlib import closing
 
+from hooks.shim import new_id
 from notifyd import client
 from notifyd.clock import now_ms
 from notifyd.store import database, messages
@@ -16,7 +16,7 @@ TEMPLATE = json.dumps(envelope("claude/Stop", "@session", ts=1) | {"id": "@id", 
 
 
 def event_line(number):
-    line = TEMPLATE.replace("@session", f"s{number % SESSIONS}").replace("@id", os.urandom(12).hex())
+    line = TEMPLATE.replace("@session", f"s{number % SESSIONS}").replace("@id", new_id())
     return line.replace('"@ts"', str(now_ms())).encode()
 
 

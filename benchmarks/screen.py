@@ -3,6 +3,8 @@
 import os
 import pty
 import select
+import termios
+import time
 from contextlib import contextmanager
 
 
@@ -10,15 +12,17 @@ from contextlib import contextmanager
 def opened(sandbox, command):
     """Yields a function that waits until some text has been drawn."""
     ours, theirs = pty.openpty()
-    env = {"TERM": "xterm-256color", "COLUMNS": "100", "LINES": "30"}
-    process = sandbox.spawn(command, env=env, stdin=theirs, stdout=theirs)
+    termios.tcsetwinsize(ours, (30, 100))
+    process = sandbox.spawn(command, env={"TERM": "xterm-256color"}, stdin=theirs, stdout=theirs)
     os.close(theirs)
 
     def wait_for(text):
-        drawn = b""
+        drawn, give_up = b"", time.monotonic() + 30
         while text.encode() not in drawn:
-            assert select.select([ours], [], [], 30)[0], drawn
-            drawn += os.read(ours, 1 << 16)
+            assert time.monotonic() < give_up and select.select([ours], [], [], 30)[0], drawn[-2000:]
+            drawn += (chunk := os.read(ours, 1 << 16))
+            if b"\x1b[c" in chunk:  # urwid asks what terminal this is
+                os.write(ours, b"\x1b[?62c")
 
     try:
         yield wait_for

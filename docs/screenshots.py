@@ -48,7 +48,7 @@ def play_samples(sandbox):
 def sessions(sandbox):
     fleet = Tmux(sandbox).open("notifyd", "demo", size=(100, 22))
     fleet.see(r"(?s)APRV.*APRV.*ASK")
-    fleet.press("g", "j")
+    fleet.press("g")
     fleet.see("quantity")
     photograph(fleet, FOLDER / "sessions.png")
 

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from dataclasses import dataclass
+from typing import Literal
 
 from hooks import describe, shim
 from hooks.decisions import Asks, Choices, Decision
@@ -51,6 +52,7 @@ class Adapter:
     deciding_event = ""  # the one whose hook can print a decision
     asks_meanwhile_if: tuple[tuple[str, str], ...] = ()  # variables and values, any of which says so
     hooks_every_call = False
+    replies_by: Literal["typing", "queue"] | None = None
 
     def session_id(self, payload: Payload) -> str:
         for key in ("session_id", "sessionId", "thread-id", "resourceId"):

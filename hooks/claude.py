@@ -42,6 +42,7 @@ class Claude(Adapter):
         "CLAUDE_CODE_SESSION_ATTENDED",
         "CLAUDE_CODE_ENTRYPOINT",
     )
+    replies_by = "typing"
     deciding_event = "PermissionRequest"
     asks_meanwhile_if = (("CLAUDE_CODE_SESSION_ATTENDED", "1"), ("CLAUDE_CODE_ENTRYPOINT", "cli"))
 

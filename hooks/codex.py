@@ -28,6 +28,7 @@ class Codex(Adapter):
         Registration("Interrupt", timeout_secs=3),  # more than 3 s draws a warning at each start
         Registration("SessionEnd", timeout_secs=3),
     )
+    replies_by = "queue"
     deciding_event = "PermissionRequest"
 
     def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:

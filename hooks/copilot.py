@@ -31,6 +31,7 @@ class Copilot(Adapter):
         *map(Registration, ("postToolUse", "postToolUseFailure", "agentStop", "errorOccurred", "sessionEnd")),
     )
     env = ("COPILOT_HOME", "COPILOT_LOADER_PID")
+    replies_by = "typing"
     deciding_event = "permissionRequest"
     hooks_every_call = True
 

@@ -102,7 +102,12 @@ def describe_parents() -> str:
     return ",".join(parents) or f'{{"pid":{pid}}}'
 
 
-def make_envelope(agent: str, event: str, env_names: "tuple[bytes, ...]") -> bytes:
+def new_id() -> str:
+    """It starts with the time, so that the store's indexes grow at one end only."""
+    return f"{time.time_ns() // 1000:014x}{posix.urandom(5).hex()}"
+
+
+def make_envelope(envelope_id: str, agent: str, event: str, env_names: "tuple[bytes, ...]") -> bytes:
     ts = time.time_ns() // 1_000_000
     payload = read_payload()
     # The payload is quoted, never spliced in, so that it cannot break the line or set our keys.
@@ -115,7 +120,7 @@ def make_envelope(agent: str, event: str, env_names: "tuple[bytes, ...]") -> byt
         [f"{quote_bytes(name)}:{quote_bytes(posix.environ[name])}" for name in env_names if name in posix.environ]
     )
     return (
-        f'{{"protocol_version":1,"id":"{posix.urandom(12).hex()}","agent":{quote(agent)},"raw_event":{quote(event)},'
+        f'{{"protocol_version":1,"id":"{envelope_id}","agent":{quote(agent)},"raw_event":{quote(event)},'
         f'"ts":{ts},"host":{quote(posix.uname().nodename)},"env":{{{env}}},"parents":[{describe_parents()}],{body}}}\n'
     ).encode()
 
@@ -323,9 +328,11 @@ def main(env_names: "tuple[bytes, ...]", rules: "dict[tuple[str, str], Rule]") -
     try:
         _signal.signal(_signal.SIGTERM, lambda *_: posix._exit(0))
         home, agent, event = sys.argv[1:4]
-        line = make_envelope(agent, event, env_names)
+        rule = rules.get((agent, event))
+        # People know a request by the start of its id, so that must be random.
+        line = make_envelope(posix.urandom(12).hex() if rule else new_id(), agent, event, env_names)
         posix.chdir(home)
-        if rule := rules.get((agent, event)):
+        if rule:
             output = Waiter(home, line, rule).wait()
             while output:
                 output = output[posix.write(1, output) :]

@@ -4,7 +4,7 @@ import re
 import shlex
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -14,6 +14,9 @@ from notifyd.errors import Problem
 Count = Annotated[int, Meta(ge=1, le=10**9)]
 Seconds = Annotated[float, Meta(ge=0, le=10**6)]
 Level = Literal["trace", "debug", "info", "warn", "error", "success"]
+Way = Literal["banner", "audio", "phone"]
+RowKind = Literal["*", "approval", "question", "error", "done", "idle", "message"]
+CHOICES = {"log_level": Level, "channels": Way, "kind": RowKind}
 Command = str | tuple[str, ...]
 
 DEFAULT_HOST = "127.0.0.1"
@@ -102,21 +105,25 @@ class Phone(Section, frozen=True):
 
 class Ntfy(Section, frozen=True):
     server: str = "https://ntfy.sh"
-    topic: Annotated[str, Meta(pattern=r"^[-_A-Za-z0-9]{0,58}$")] = ""
-    token: Annotated[str, Meta(pattern=r"^[!-~]*$")] = ""
+    topic: str = ""
+    token: str = ""
     approvals: bool = False
 
     def __post_init__(self) -> None:
         _check_url("server", self.server)
+        if not re.fullmatch(r"[-_A-Za-z0-9]{0,58}", self.topic):
+            raise ValueError("`topic` takes up to 58 letters, digits, `-` and `_`")
+        if not re.fullmatch(r"[!-~]*", self.token):
+            raise ValueError("`token` takes no spaces or accents")
         if self.approvals and not (self.token and self.topic):
             raise ValueError("`approvals` needs a `token` and an access-controlled `topic`")
 
 
 class Rule(Section, frozen=True):
-    channels: tuple[Literal["banner", "audio", "phone"], ...]
+    channels: tuple[Way, ...]
     project: str = "*"
     agent: str = "*"
-    kind: Literal["*", "approval", "question", "error", "done", "idle", "message"] = "*"
+    kind: RowKind = "*"
 
 
 class Config(Section, frozen=True):
@@ -138,4 +145,13 @@ def load_config(path: Path) -> Config:
     except UnicodeDecodeError:
         raise Problem(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, ValueError, RecursionError) as error:
-        raise Problem(f"{path}: {str(error).replace('`$.', '`')}. Correct the file; it is read on saving.") from None
+        raise Problem(f"{path}: {_explain(str(error))}. Correct the file; it is read on saving.") from None
+
+
+def _explain(fault: str) -> str:
+    place = fault.rpartition(" - at ")[2]
+    if fault.startswith("Invalid enum value"):
+        fault += "".join(f"; it takes {', '.join(get_args(kind))}" for key, kind in CHOICES.items() if key in place)
+    elif place == "`$.rules`":
+        fault += "; each rule starts with [[rules]]"
+    return fault.replace("`$.", "`")

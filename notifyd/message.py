@@ -68,7 +68,8 @@ def checked(source: str, given: "Fields") -> "Fields":
     types = TYPES[source]
     kind = source if source in types else str(given.get("type") or "").strip().lower()
     if kind not in types:
-        raise BadRequest(f"`type` takes one of {', '.join(types)}" + (f", not {kind[:40]!r}." if kind else "."))
+        hint = " That is an app's level: name the app too." if kind in LEVELS else ""
+        raise BadRequest(f"`type` takes one of {', '.join(types)}" + (f", not {kind[:40]!r}.{hint}" if kind else "."))
     fields: Fields = {"type": kind}
     for name in FIELDS[source]:
         if (value := given.get(name)) not in (None, ""):

@@ -14,7 +14,7 @@ from hooks.registry import adapter_for
 from notifyd import jump, processes
 from notifyd.errors import BadRequest, Problem
 from notifyd.jump import Destination
-from notifyd.sessions import Session, State
+from notifyd.sessions import State
 from notifyd.store.timelines import Timeline
 
 AT_PROMPT = (State.STARTING, State.DONE, State.IDLE, State.ERROR)
@@ -24,8 +24,17 @@ QUEUE_SECS = 20
 ECHO_SECS = 3.0
 
 
-def can_take(session: Session) -> bool:
-    return session.phase in AT_PROMPT and not session.requests
+def obstacle(timeline: Timeline) -> str | None:
+    """What the session's own state says against a reply."""
+    adapter, state, name = adapter_for(timeline.agent), timeline.state, timeline.agent.capitalize()
+    if not adapter.replies_by or timeline.place.headless:
+        return f"{name} takes no replies from notifyd{' in a headless run' * timeline.place.headless}."
+    if state.requests or state.phase not in AT_PROMPT:
+        return f"The session is {'waiting for an answer' if state.requests else state.phase}, not at its prompt."
+    if adapter.replies_by == "queue" and state.phase is not State.DONE:
+        # The text would lie in its queue, and run after whatever the user types next.
+        return f"{name} pauses its queue after a turn that did not finish. Reply in its terminal."
+    return None
 
 
 def send(timeline: Timeline, text: str) -> None:
@@ -34,11 +43,10 @@ def send(timeline: Timeline, text: str) -> None:
         raise BadRequest("A reply must be some text, with no control characters.")
     if command := COMMAND.match(text):
         raise Problem(f"The agent would take {command[1]!r} as one of its commands. Start the reply with another word.")
-    if not can_take(timeline.state):
-        doing = "waiting for an answer" if timeline.state.requests else timeline.state.phase
-        raise Problem(f"The session is {doing}, not at its prompt. Nothing was sent.")
-    if timeline.place.headless or timeline.host:
-        raise Problem("The session has no prompt on this machine. Nothing was sent.")
+    if why := obstacle(timeline) or (timeline.host and "The session is on another machine."):
+        raise Problem(f"{why} Nothing was sent.")
+    if timeline.place.shared and not _has_a_terminal(adapter, timeline):
+        raise Problem("No terminal shows that session any more, so its turn would run unseen. Nothing was sent.")
     agent = processes.find_agent(timeline.place.pid, timeline.ts) if timeline.place.pid else None
     if queue := adapter.queue_command(timeline.session_id, timeline.place, text):
         _queue(adapter, agent, *queue)
@@ -46,6 +54,24 @@ def send(timeline: Timeline, text: str) -> None:
         _type(adapter, agent, destination, text)
     else:
         raise Problem("The agent is in no tmux pane that notifyd knows. Run it in tmux to reply from here.")
+
+
+def _has_a_terminal(adapter: Adapter, timeline: Timeline) -> bool:
+    """A shared server keeps a session for a while after its terminal has quit."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if (
+                adapter.runs_as(argv := processes.argv(process))
+                and process.pid != timeline.place.pid
+                and process.terminal()
+            ):
+                folder = os.path.realpath(timeline.place.cwd)
+                if folder in (
+                    process.cwd(),
+                    *(os.path.realpath(os.path.join(process.cwd(), word)) for word in argv[1:]),
+                ):
+                    return True
+    return False
 
 
 def _queue(adapter: Adapter, agent: psutil.Process | None, arguments: list[str], env: dict[str, str]) -> None:

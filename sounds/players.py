@@ -27,6 +27,10 @@ class Silence(Exception):
     """Nothing was heard; the message says why."""
 
 
+def is_any_installed() -> bool:
+    return any(map(shutil.which, (*PLAYERS, SPEAKER)))
+
+
 def play_commands(sound: str, configured: Command) -> list[Command]:
     """Those to try, in order: a player may be installed while its sound server is not running."""
     path = str(Path(__file__).with_name(f"{sound}.wav"))

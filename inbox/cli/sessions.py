@@ -90,7 +90,7 @@ def jump(session: str | None, output_format: str) -> None:
 @click.argument("text")
 @format_option
 def reply(session: str, text: str, output_format: str) -> None:
-    """Give an idle agent its next prompt. It refuses unless the agent is at an empty prompt.
+    """Give an idle agent its next prompt. It never lands in a shell, a dialog or a draft.
 
     Example: fleet reply storefront "Yes, open the PR"
     """

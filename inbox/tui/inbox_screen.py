@@ -62,7 +62,7 @@ class InboxScreen(Screen[Entry]):
             "Inbox",
             agent or "all agents",
             self._filter.source and f"from {self._filter.source}",
-            self._filter.dismissed and "with archived",
+            self._filter.dismissed and "with dismissed",
             search and f"/{search}",
         )
         return one_line(" · ".join(part for part in parts if part))
@@ -132,7 +132,7 @@ class InboxScreen(Screen[Entry]):
         with database.reading(self.host.home.database) as db:
             self._start_over(max(((entry.ts, entry.id) for entry in entries.by_ids(db, ids)), default=None))
 
-    def do_toggle_archived(self) -> None:
+    def do_toggle_dismissed(self) -> None:
         self._filter = replace(self._filter, dismissed=not self._filter.dismissed)
 
     def do_next_agent(self) -> None:

@@ -40,7 +40,7 @@ BINDINGS = (
     Binding(("/",), "/", "search", ("inbox",), "Search", "search"),
     Binding(("p",), "p", "next_agent", ("inbox",), "Filter by the next agent", "agent"),
     Binding(("e",), "e", "next_source", ("inbox",), "Filter by the next source: hook, agent, app, operator", "source"),
-    Binding(("a",), "a", "toggle_archived", ("inbox",), "Show or hide dismissed rows", "archived"),
+    Binding(("a",), "a", "toggle_dismissed", ("inbox",), "Show or hide dismissed rows", "dismissed"),
     Binding((" ",), "Space", "read_all", EVERYWHERE, "Read the detail on the whole screen", "read"),
     Binding(("v",), "v", "toggle_raw", EVERYWHERE, "Switch between the detail and the raw payload", "raw"),
     Binding(("z",), "z", "snooze", EVERYWHERE, "Snooze the session for 30 minutes, or wake it", "snooze"),

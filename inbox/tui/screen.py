@@ -65,7 +65,7 @@ class Screen(Generic[Item]):
             case "always":
                 return word if choices and choices.grants else None
             case "reply":
-                return word if self.timeline and reply.can_take(self.timeline.state) else None
+                return word if self.timeline and not reply.obstacle(self.timeline) else None
             case "snooze":
                 return None if not self.timeline else "wake" if self.timeline.snoozed_until > now_ms() else word
             case "jump" | "dismiss" | "read_all" | "toggle_raw":
@@ -132,8 +132,10 @@ class Screen(Generic[Item]):
             self.host.say(f"Snoozed until {local_time(until)}. z wakes it." if until else "It alerts again.")
 
     def do_reply(self) -> None:
-        if not (timeline := self.timeline) or not reply.can_take(timeline.state):
-            raise Problem("Only an agent that waits at its prompt takes a reply.")
+        if not (timeline := self.timeline):
+            raise Problem("There is no session here to reply to.")
+        if why := reply.obstacle(timeline):
+            raise Problem(why)
 
         def send(text: str) -> None:
             client.call(self.host.home, "reply", client.TYPING_SECS, session=timeline.id, text=text)

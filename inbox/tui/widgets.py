@@ -84,7 +84,10 @@ class Rows(urwid.Widget, Generic[Item]):
             return urwid.Filler(advice).render(size)
         room = max(height - 1, 1)
         self._top = max(min(self._top, self._index, len(self.items) - room), self._index - room + 1, 0)
-        lines: list[Line] = [[("dim", " " + self._heading(width - 1))]]
+        above = " ↑ more " if self._top else ""
+        lines: list[Line] = [
+            [("dim", cell(" " + self._heading(width - 1), max(width - len(above), 0))), ("amber", above)]
+        ]
         for at, item in enumerate(self.items[self._top : self._top + room], self._top):
             line = self._draw(item, width - 1)
             if at == self._index:

@@ -82,6 +82,7 @@ class Channel:
     """A way to reach the user. It takes an alert without waiting, and says later what came of it."""
 
     name: str
+    reaches: str  # the policy's name for it
 
     def is_set_up(self) -> bool:
         return True

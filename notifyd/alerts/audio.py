@@ -15,6 +15,7 @@ from sounds import players, voices
 
 MAX_WAITING = 100
 SPEECH_AFTER_SECS = 0.5
+LOOK_AGAIN_SECS = 0.02
 SOUNDS = {Kind.APPROVAL: "permission", Kind.QUESTION: "question", Kind.ERROR: "error", Kind.DONE: "done"}
 AGENT_VOICES = dict(zip(ADAPTERS, voices.FOR_AGENTS, strict=False))
 
@@ -26,7 +27,7 @@ def sound_of(alert: Alert) -> str:
 
 
 class Audio(Channel):
-    name = "audio"
+    name = reaches = "audio"
 
     def __init__(self, settings: Callable[[], config.Audio]) -> None:
         self._settings = settings
@@ -42,14 +43,19 @@ class Audio(Channel):
             self.waiting.append((alert, done))
             self._news.set()
 
+    def position(self, entry_id: int) -> int:
+        """From 1, not counting what is being played."""
+        return next((at for at, (alert, _) in enumerate(self.waiting, 1) if alert.entry.id == entry_id), 1)
+
     def _take(self, wanted: Callable[[Alert], bool]) -> list[Item]:
         taken = [item for item in self.waiting if wanted(item[0])]
         self.waiting = [item for item in self.waiting if not wanted(item[0])]
         return taken
 
     def withdraw(self, uid: str) -> None:
-        for _, done in self._take(lambda alert: alert.entry.uid == uid):
-            done(Result.HELD_BACK, "it was dealt with before its turn")
+        for item in [item for item in self.waiting if item[0].entry.uid == uid]:
+            self.waiting.remove(item)
+            item[1](Result.HELD_BACK, "it was dealt with before its turn")
 
     def skip(self, reason: str) -> None:
         self._turn.cancel()
@@ -66,12 +72,17 @@ class Audio(Channel):
 
     async def run(self) -> None:
         while True:
-            await self._news.wait()
-            self._news = anyio.Event()
-            while self.waiting:
+            if not self.waiting:
+                self._news = anyio.Event()
+                await self._news.wait()
+            elif self._settings().player or self._settings().speech or players.is_any_installed():
                 self._playing = [self.waiting.pop(0)]
                 with anyio.CancelScope() as self._turn:
                     self._finish(*await self._announce(self._playing[0][0]))
+            else:
+                self._playing = self._take(lambda _: True)
+                self._finish(Result.FAILED, "no player or speech program is installed")
+                await anyio.sleep(LOOK_AGAIN_SECS)
 
     async def _announce(self, alert: Alert) -> tuple[Result, str]:
         settings, failures = self._settings(), []

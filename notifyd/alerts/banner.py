@@ -91,7 +91,7 @@ async def check() -> None:
 class Banners(Channel):
     """Shows one banner at a time, from a queue, so that a slow notifier holds up nothing else."""
 
-    name = "banner"
+    name = reaches = "banner"
 
     def __init__(self, press: Press) -> None:
         self._press = press
@@ -121,12 +121,15 @@ class Banners(Channel):
             self._news = anyio.Event()
             # The import takes 60 ms.
             self._notifiers = self._notifiers or await anyio.to_thread.run_sync(notifiers, self._press)
+            failure = None
             while self._jobs:
                 if isinstance(job := self._jobs.popleft(), str):
                     with suppress(Exception), anyio.move_on_after(TIMEOUT_SECS):
                         await self._notifiers[0].withdraw(job)
                 elif job[0].entry.uid in self._wanted:
-                    job[1](*await self._show(job[0]))
+                    result, reason = failure or await self._show(job[0])
+                    failure = (result, reason) if result is Result.FAILED else None  # the rest would fare the same
+                    job[1](result, reason)
                 else:
                     job[1](Result.HELD_BACK, "it was dealt with before its turn")
 

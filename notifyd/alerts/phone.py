@@ -36,6 +36,8 @@ Send = Callable[[], None]  # blocks, and raises Undelivered
 
 
 class Phone(Channel):
+    reaches = "phone"
+
     def __init__(self) -> None:
         self._inlet, self._jobs = anyio.create_memory_object_stream[tuple[Alert, Done]](math.inf)
         self._active: dict[anyio.CancelScope, str] = {}

@@ -27,6 +27,8 @@ class Command(click.Command):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on this
+        except UnicodeEncodeError:
+            raise Misuse("An argument is not valid UTF-8. Type it again.") from None
         except (Problem, WiringError, OSError) as error:
             raise (Misuse if isinstance(error, BadRequest) else click.ClickException)(one_line(str(error))) from None
 

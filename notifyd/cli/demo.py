@@ -34,7 +34,6 @@ REPLY = "Rewrote the install page and fixed 14 broken links. Shall I open a PR?"
 
 # Agent, project, the user's prompt, and the event that follows it.
 SESSIONS: tuple[tuple[str, str, str, str, dict[str, Any]], ...] = (
-    ("codex", "billing", "Add invoices", "PermissionRequest", {"tool_name": "Bash", "tool_input": MIGRATE}),
     ("claude", "docs", "Tidy the install page", "Stop", {"last_assistant_message": REPLY}),
     ("claude", "search", "Reindex", "StopFailure", {"last_assistant_message": "API Error: rate limit reached (429)"}),
     ("copilot", "mobile", "Port the settings screen to SwiftUI", "postToolUse", {"toolName": "view"}),
@@ -43,6 +42,7 @@ SESSIONS: tuple[tuple[str, str, str, str, dict[str, Any]], ...] = (
         {"tool_name": "AskUserQuestion", "tool_input": {"questions": [QUESTION]}},
     ),
     ("claude", "storefront", "Fix the cart total", "PermissionRequest", {"tool_name": "Edit", "tool_input": EDIT}),
+    ("codex", "billing", "Add invoices", "PermissionRequest", {"tool_name": "Bash", "tool_input": MIGRATE}),
 )
 
 

@@ -2,7 +2,7 @@
 
 import click
 
-from notifyd.alerts.alert import headline
+from notifyd.alerts.alert import headline, where
 from notifyd.cli.base import format_option
 from notifyd.cli.formats import Row, as_table, report
 from notifyd.clock import local_time
@@ -36,7 +36,7 @@ def _text_row(entry: Entry) -> Row:
         "id": entry.id,
         "time": local_time(entry.ts),
         "agent": entry.agent,
-        "project": entry.project,
+        "project": where(entry.project, entry.host),
         "event": entry.raw_event,
         "summary": entry.summary,
     }

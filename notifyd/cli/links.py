@@ -49,8 +49,9 @@ def link(host: str | None, via: str | None, program: str, output_format: str) ->
 @format_option
 def unlink(host: str, output_format: str) -> None:
     """Stop following a machine. Its rows stay in the inbox."""
-    client.call(Home.from_environment(), "unlink", name=host)
-    report_one(output_format, {"name": host, "state": "removed"}, f"Unlinked {host}.")
+    is_away = client.call(Home.from_environment(), "unlink", name=host)["left_away"]
+    warning = " It could not be reached, and is still away: run `fleet away off` there." * is_away
+    report_one(output_format, {"name": host, "state": "removed", "left_away": is_away}, f"Unlinked {host}.{warning}")
 
 
 @click.command(hidden=True)

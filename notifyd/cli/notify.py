@@ -68,7 +68,7 @@ def _parse(words: list[str]) -> dict[str, str]:
 def _hand_over(source: str, fields: dict[str, object]) -> None:
     members = ",".join(f'"{name}":{shim.quote(str(value))}' for name, value in fields.items())
     line = (
-        f'{{"op":"notify","id":"{os.urandom(12).hex()}","ts":{time.time_ns() // 10**6},"pid":{os.getppid()},'
+        f'{{"op":"notify","id":"{shim.new_id()}","ts":{time.time_ns() // 10**6},"pid":{os.getppid()},'
         f'"source":"{source}","fields":{{{members}}}}}\n'
     ).encode()
     home = os.path.abspath(os.path.expanduser(os.environ.get("NOTIFYD_HOME") or "~/.notifyd"))

@@ -55,25 +55,35 @@ class Dispatcher:
         with self._ledger.transaction():
             deliveries.fail_queued(self._db, INTERRUPTED)
             messages.mark_played(self._db)
+        self._take_up(lambda _: True)
+
+    def _take_up(self, wanted: Callable[[str], bool]) -> None:
+        """Go on with pending rows from where their record ends."""
         for timeline in timelines.live(self._db):
-            for uid in pending_rows(timeline.state) - seen_rows(timeline.state):
+            for uid in filter(wanted, pending_rows(timeline.state) - seen_rows(timeline.state)):
                 if (entry := entries.by_uid(self._db, uid)) and not entry.dismissed:
-                    past = deliveries.of_entry(self._db, entry.id)
-                    done = {each.stage for each in past if (each.stage, each.reason) != (PHONE, INTERRUPTED)}
-                    self._escalations[uid] = Escalation(Alert(entry), done)
+                    past = [*deliveries.of_entry(self._db, entry.id), *self._unsaved.values()]
+                    done = {
+                        each.stage
+                        for each in past
+                        if each.entry == entry.id and (each.stage, each.reason) != (PHONE, INTERRUPTED)
+                    }
+                    self._escalations.setdefault(uid, Escalation(Alert(entry), done))
+                    self._news.set()
 
     def _on_commit(self, changes: Changes) -> None:
         for uid in changes.dealt_with:
             for channel in self._channels:
                 channel.withdraw(uid)
-            if escalation := self._escalations.pop(uid, None):
-                self._call_off(escalation)
-        for alert in changes.late:
-            self._call_off(Escalation(alert))
+            self._escalations.pop(uid, None)
+        if changes.brought_back:
+            self._take_up(changes.brought_back.__contains__)
+        situation = None
         for uid, alert in changes.raised.items():
             if alert.message:  # its sender is told at once where it stands in the queue
+                situation = situation or self._situation(alert, None, False)
                 for stage in self._stages(alert, None):
-                    self._run_stage(stage, alert, self._situation(alert, None, False))
+                    self._run_stage(stage, alert, situation)
             else:
                 self._escalations[uid] = Escalation(alert)
                 self._news.set()
@@ -82,12 +92,6 @@ class Dispatcher:
             for escalation in self._escalations.values():
                 escalation.due = 0
             self._news.set()
-
-    def _call_off(self, escalation: Escalation) -> None:
-        for stage in self._stages(escalation.alert, None):
-            if stage.name not in escalation.done and not stage.is_reminder:
-                for channel in stage.channels:
-                    self._note(escalation.alert, stage, channel, Result.HELD_BACK, "it was dealt with first")
 
     def _stages(self, alert: Alert, timeline: Timeline | None) -> list[Stage]:
         return policy.stages(alert, self._ledger.config, self._ledger.away, timeline.snoozed_until if timeline else 0)
@@ -166,8 +170,7 @@ class Dispatcher:
         )
 
     def _serving(self, name: str) -> list[Channel]:
-        kind = {policy.BANNER: policy.BANNER, AUDIO: AUDIO}
-        return [each for each in self._channels if kind.get(each.name, PHONE) == name and each.is_set_up()]
+        return [each for each in self._channels if each.reaches == name and each.is_set_up()]
 
     def _run_stage(self, stage: Stage, alert: Alert, situation: Situation, told: Collection[str] = ()) -> set[str]:
         """Returns the channels that were given the alert."""
@@ -193,8 +196,10 @@ class Dispatcher:
         self._unsaved[key] = Delivery(*key, clock.now_ms(), result, reason)
         self._news.set()
 
-    def unsaved(self, entry_id: int, channel: str) -> Delivery | None:
-        return self._unsaved.get((entry_id, DESK, channel))
+    def latest(self, entry_id: int, channel: str) -> Delivery | None:
+        if unsaved := self._unsaved.get((entry_id, DESK, channel)):
+            return unsaved
+        return next((each for each in deliveries.of_entry(self._db, entry_id) if each.channel == channel), None)
 
     def save(self) -> None:
         if batch := list(self._unsaved.values()):

@@ -1,6 +1,5 @@
 """Every change to the store, and telling the rest of the daemon once it is committed."""
 
-import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,14 +9,15 @@ from msgspec.structs import replace
 
 from hooks.events import REQUESTS, Event, Kind, Place
 from hooks.report import Report
+from hooks.shim import new_id
 from notifyd.alerts.alert import Alert
 from notifyd.clock import DAY, now_ms
 from notifyd.config import Config
 from notifyd.daemon import holding, outcomes
+from notifyd.daemon.group_commit import GroupCommit
 from notifyd.sessions import WINDOW, Session, State, is_news, pending_rows, seen_rows
 from notifyd.store import entries, messages, requests, timelines
 from notifyd.store.database import Database
-from notifyd.store.entries import Entry
 from notifyd.store.requests import Cause, Outcome, Record
 from notifyd.store.timelines import Timeline
 
@@ -29,8 +29,9 @@ class Changes:
     """What one transaction did."""
 
     raised: dict[str, Alert] = field(default_factory=dict)  # new rows that are still pending, by uid
-    late: list[Alert] = field(default_factory=list)  # new rows that had been dealt with when they came
+    has_new_rows: bool = False
     snoozed: bool = False
+    brought_back: set[str] = field(default_factory=set)
     dealt_with: set[str] = field(default_factory=set)
     holds: set[str] = field(default_factory=set)  # the uids of rows whose hold began or may have ended
     timelines: dict[int, Timeline] = field(default_factory=dict)
@@ -43,6 +44,7 @@ class Ledger:
         self.away = False
         self.changed = anyio.Event()  # set at the next commit
         self.listeners: list[Callable[[Changes], None]] = []
+        self.together = GroupCommit(self.transaction).run
         self._changes = Changes()
         self._intents: dict[tuple[int, tuple[str, ...]], Event] = {}
 
@@ -57,6 +59,8 @@ class Ledger:
         self.db.execute("BEGIN IMMEDIATE")
         with self.db:
             yield
+            if changes.raised or changes.has_new_rows:
+                self.prune_rows()
         if self.db.total_changes != written:
             self.announce(changes)
 
@@ -68,14 +72,13 @@ class Ledger:
 
     def record(self, reports: Collection[Report]) -> None:
         with self.transaction():
-            rows = [self._record(report) for report in reports]
-            if any(rows):
-                self.prune_rows()
+            for report in reports:
+                self._record(report)
 
-    def _record(self, report: Report) -> Entry | None:
+    def _record(self, report: Report) -> None:
         timeline = timelines.of_report(self.db, report)
         if timelines.has_step(self.db, timeline, report.event.uid) or entries.by_uid(self.db, report.event.uid):
-            return None
+            return
         if report.event.ts >= timeline.ts or not timeline.place.cwd:
             timeline = replace(timeline, place=_moved(timeline.place, report))
         event = self._with_intent(timeline, report.event)
@@ -87,10 +90,10 @@ class Ledger:
         if event.kind is Kind.START:
             self._end_others_in_process(timeline, event.ts)
         before, timeline = self._step(timeline, event)
-        entry = self._add_row(timeline, replace(report, event=event)) if is_news(before, event) else None
+        if is_news(before, event):
+            self._add_row(timeline, replace(report, event=event))
         if cause:
             self._hold(timeline, report, cause)
-        return entry
 
     def _hold(self, timeline: Timeline, report: Report, cause: Cause) -> None:
         for request in timeline.state.requests:
@@ -134,25 +137,27 @@ class Ledger:
         was, timeline = timeline.state, replace(timeline, state=state, ts=now_ms())
         timelines.save(self.db, timeline)
         entries.set_flag(self.db, "open", True, {each.uid for each in state.requests} - pending_rows(was))
-        cause = (
-            Kind.END if state.phase is State.ENDED else Kind.PROMPT if state.phase is State.RUNNING else Kind.WORKING
-        )
-        self._follow_up(was, timeline, Event(cause, ts=now_ms()))
+        is_prompted = state.prompted_at > was.prompted_at
+        cause = Kind.END if state.phase is State.ENDED else Kind.PROMPT if is_prompted else Kind.WORKING
+        self._follow_up(was, timeline, Event(cause, ts=state.prompted_at if is_prompted else now_ms()))
         self._deal_with(seen_rows(state))
 
     def _follow_up(self, was: Session, timeline: Timeline, event: Event) -> None:
         self._changes.timelines[timeline.id] = timeline
         over = pending_rows(was) - pending_rows(timeline.state)
+        if event.kind is Kind.PROMPT:
+            entries.read_followed_up(self.db, timeline.id, event.ts)
+        if not (over or was.answered):
+            return
         closed = over & {request.uid for request in was.requests}
         entries.set_flag(self.db, "open", False, closed)
-        # A finished turn counts as read once a human has followed it up.
-        entries.set_flag(self.db, "read", True, over if event.kind is Kind.PROMPT else closed)
+        entries.set_flag(self.db, "read", True, closed)
         outcomes.close(self.db, closed, event)
         outcomes.correct(self.db, was, timeline.state, event)
         self._changes.holds |= closed
         self._deal_with(over)
 
-    def _add_row(self, timeline: Timeline, report: Report) -> Entry:
+    def _add_row(self, timeline: Timeline, report: Report) -> None:
         event = report.event
         pending = event.uid in pending_rows(timeline.state)
         is_request = event.kind in REQUESTS
@@ -163,9 +168,7 @@ class Ledger:
             outcomes.close(self.db, () if pending else [entry.uid], event)
         if pending:
             self.raise_alert(Alert(entry, event.may_pass))
-        else:
-            self._changes.late.append(Alert(entry))
-        return entry
+        self._changes.has_new_rows = True
 
     def raise_alert(self, alert: Alert) -> None:
         self._changes.raised[alert.entry.uid] = alert
@@ -173,14 +176,13 @@ class Ledger:
     def _deal_with(self, uids: Collection[str]) -> None:
         self._changes.dealt_with.update(uids)
         for uid in uids:
-            if alert := self._changes.raised.pop(uid, None):
-                self._changes.late.append(alert)
+            self._changes.raised.pop(uid, None)
 
     def note(self, timeline_id: int, event: Event) -> None:
         """Add an event that no hook sent."""
         with self.transaction():
             if (timeline := timelines.by_id(self.db, timeline_id)) and not timeline.place.far_id:
-                self._step(timeline, replace(event, ts=event.ts or now_ms(), uid=os.urandom(12).hex()))
+                self._step(timeline, replace(event, ts=event.ts or now_ms(), uid=new_id()))
 
     def see(self, timeline_id: int) -> None:
         with self.transaction():
@@ -203,6 +205,8 @@ class Ledger:
                 entries.set_flag(self.db, "dismissed", dismissed, uids)
             if dismissed:
                 self._deal_with(uids)
+            elif dismissed is not None:
+                self._changes.brought_back.update(uids)
 
     def tidy(self) -> None:
         """What only the passing of time calls for."""
@@ -213,12 +217,12 @@ class Ledger:
                     continue
                 self.note(timeline.id, Event(Kind.END, ts=timeline.ts))
             self.prune_rows()
-            messages.prune(self.db, retention.message_rows)
             timelines.prune(self.db, now - int(retention.event_days * DAY), retention.event_rows)
 
     def prune_rows(self) -> None:
         retention = self.config.retention
         entries.prune(self.db, now_ms() - int(retention.event_days * DAY), retention.event_rows)
+        messages.prune(self.db, retention.message_rows)
 
 
 def _moved(known: Place, report: Report) -> Place:

@@ -1,10 +1,10 @@
 """notify.sock: envelopes in, commands in, and word of each commit out."""
 
 import logging
-import os
 import sqlite3
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from functools import partial
 from typing import Any
 
 import anyio
@@ -13,6 +13,7 @@ import msgspec
 from hooks import shim
 from hooks.envelope import Unreadable, open_envelope, parse_json
 from hooks.report import Report
+from hooks.shim import new_id
 from notifyd.daemon import feed, intake
 from notifyd.daemon.operations import refusal, respond
 from notifyd.daemon.services import Reply, Services
@@ -39,7 +40,7 @@ class NotifySocket:
                             await self._command(connection, fields)
                         else:
                             envelope = open_envelope(fields)
-                            batch.append((fields, await intake.prepare(envelope, envelope.id or os.urandom(12).hex())))
+                            batch.append((fields, await intake.prepare(envelope, envelope.id or new_id())))
                     except Unreadable as error:
                         await self._store(connection, batch)
                         await self._refuse(connection, line, fields, error)
@@ -54,7 +55,7 @@ class NotifySocket:
         outcome: Reply = {"ok": True}
         try:
             if reports := [report for _, report in batch if report]:
-                self._services.ledger.record(reports)
+                await self._services.ledger.together(partial(self._services.ledger.record, reports))
         except sqlite3.Error as error:
             log.error("Cannot write to the database: %s. Events go to the spool meanwhile.", error)
             outcome = refusal(error)

@@ -1,6 +1,7 @@
 """Opening the database: to write, which migrates it, or to read."""
 
 import logging
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -32,6 +33,9 @@ def open_for_writing(path: Path) -> Database:
         log.error("The database was damaged. It is kept as %s, and a new one takes its place.", aside)
     db = sqlite3.connect(path, isolation_level=None)
     db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+    db.executescript(
+        "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 16777216"
+    )
     _migrate(db, _version(db, path))
     # The daemon writes from its event loop, so a lock held elsewhere must fail fast; the spool takes over.
     db.execute("PRAGMA busy_timeout = 50")
@@ -59,7 +63,9 @@ def reading(path: Path) -> Iterator[Database]:
 
 
 def _connect_read_only(path: Path) -> Database:
-    return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, isolation_level=None)
+    # On a read-only disk SQLite cannot make the files that it shares with writers, and there are no writers.
+    is_frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    return sqlite3.connect(f"{path.as_uri()}?mode=ro&immutable={is_frozen:d}", uri=True, isolation_level=None)
 
 
 def _version(db: Database, path: Path) -> int:

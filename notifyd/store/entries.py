@@ -57,6 +57,8 @@ class Filter(Struct, frozen=True):
 
     def sql(self) -> tuple[str, list[Any]]:
         terms = [(f"{column} = ?", value) for column in EXACT if (value := getattr(self, column))]
+        if self.project and "@" in self.project:  # as the screens name a linked machine's
+            terms[int(bool(self.agent))] = ("? IN (project, project || '@' || host)", self.project)
         for word in (self.search or "").casefold().split():
             terms.append(("instr((SELECT search FROM contents WHERE contents.id = entries.id), ?)", word))
         where = " AND ".join(["1" if self.dismissed else "NOT dismissed", *(term for term, _ in terms)])
@@ -160,6 +162,12 @@ def set_flag(db: Database, flag: Flag, value: bool, uids: Collection[str]) -> No
 
 def read_session(db: Database, session: int) -> None:
     db.execute(f"UPDATE entries SET read = 1 WHERE session = ? AND {UNREAD}", (session,))
+
+
+def read_followed_up(db: Database, session: int, prompted_at: int) -> None:
+    """Whoever typed a prompt has seen what came before it."""
+    query = f"UPDATE entries SET read = 1 WHERE session = ? AND {UNREAD} AND NOT open AND ts <= ?"
+    db.execute(query, (session, prompted_at))
 
 
 def dismissed_among(db: Database, uids: Collection[str]) -> set[str]:

@@ -118,7 +118,7 @@ def prune(db: Database, keep: int) -> None:
     """The chain then starts at the oldest record that is left."""
     if (surplus := count(db) - keep) > 0:
         doomed = db.execute("SELECT id, next_id FROM messages ORDER BY id LIMIT ?", (surplus,)).fetchall()
-        db.executemany("DELETE FROM entries WHERE id = ?", [(each,) for each, _ in doomed])
+        db.execute("DELETE FROM entries WHERE id IN (SELECT id FROM messages ORDER BY id LIMIT ?)", (surplus,))
         db.execute("UPDATE chain SET first_id = ?", (doomed[-1][1] if doomed else None,))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from hooks.payload import Payload, as_object
+from hooks.payload import Payload, as_object, fingerprint
 from notifyd.store import entries
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry
@@ -103,7 +103,8 @@ def output(db: Database, record: Record) -> str:
 
 
 def add(db: Database, uid: str) -> None:
-    db.execute("INSERT INTO requests (uid, id) VALUES (?, ?)", (uid, uid))
+    """A row's uid may start with the time, which would not tell two requests apart."""
+    db.execute("INSERT INTO requests (uid, id) VALUES (?, ?)", (uid, fingerprint(uid)))
 
 
 def hold(db: Database, uid: str, request_id: str, cause: Cause, hook_pid: int, whole_payload: Any) -> None:

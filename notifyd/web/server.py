@@ -58,7 +58,8 @@ def _endpoint(gate: Gate, method: str, needs: Needs, handle: Handler) -> Callabl
 async def _refusal(_: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     if error.status_code in (404, 405):
-        return _secured(as_response({"error": "Not found"}, 404))
+        methods = (error.headers or {}).get("Allow", "").replace("HEAD", "").strip(", ")
+        return _secured(as_response({"error": f"That route takes {methods}." if methods else "Not found"}, 404))
     response = as_response({"error": error.detail}, error.status_code)
     response.headers.update(error.headers or {})
     return _secured(response)

@@ -37,6 +37,7 @@ class WebSwitch:
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             listener = socket.create_server((host, port), family=family, backlog=1000)
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
         except (OSError, UnicodeError, TypeError) as error:
             cause = str(getattr(error, "strerror", error)).partition(" (")[0]
             problem = f"HTTP cannot listen on {host}:{port}: {cause}. Free that port, or give another with --address."

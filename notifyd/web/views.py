@@ -39,7 +39,7 @@ def _session(db: Database, standing: Standing) -> Reply:
         "since": status.since,
         "summary": status.summary,
         "row": cause and cause.id,
-        "takes_reply": reply.can_take(timeline.state) and not timeline.place.headless,
+        "takes_reply": not reply.obstacle(timeline),
         "stale": standing.stale,
         "snoozed": timeline.snoozed_until > now_ms(),
     }

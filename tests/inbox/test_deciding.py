@@ -4,7 +4,10 @@ import re
 
 import pytest
 
+from hooks.decisions import Option, Question
+from inbox.answers import answer_to
 from inbox.tui import aim
+from notifyd.errors import BadRequest
 from tests.support.payloads import bash, payload
 from tests.support.waiting import until
 
@@ -162,3 +165,10 @@ def test_a_reply_never_lands_in_a_shell(sandbox, daemon, tmux):
     assert "does not show the agent's prompt" in sandbox.run("fleet", "reply", "s1", "touch oops", code=1).stderr
     sandbox.run("fleet", "reply", "s1", "a\x1b[201~b", code=2)
     assert "oops" not in shell.screen()
+
+
+def test_a_number_that_is_also_another_options_label_is_refused():
+    question = Question("How many workers?", tuple(Option(label, "") for label in "248"), multiple=False)
+    assert [answer_to(question, typed) for typed in "1348"] == list("2848")
+    with pytest.raises(BadRequest, match="both a label and the number"):
+        answer_to(question, "2")

@@ -83,3 +83,12 @@ def test_the_bar_counts_markers_and_never_starts_the_daemon(sandbox):
     (line,) = sandbox.run("fleet", "--format", "json", "bar").stdout.splitlines()
     assert json.loads(line)["class"] == "blocked" and "&lt;b&gt;" in line
     assert not client.ping(sandbox.home)
+
+
+def test_undoing_a_dismissal_brings_the_reminders_back(sandbox, daemon, ear):
+    sandbox.configure("[alerts]\nreminder_secs = 3\nreminders = 1")
+    assert sandbox.ask().id
+    ear.wait_for(1)
+    for dismissed in (True, False):
+        sandbox.call("mark", ids=[1], dismissed=dismissed)
+    assert ear.wait_for(2) == ["Claude needs approval in shop."] * 2

@@ -51,7 +51,13 @@ def test_reading_an_empty_home_creates_nothing(sandbox, argv):
 
 
 @pytest.mark.parametrize(
-    "argv", [("notifyd", "list", "--limit", "-1"), ("notifyd", "nope"), ("fleet", "--format", "xml")]
+    "argv",
+    [
+        ("notifyd", "list", "--limit", "-1"),
+        ("notifyd", "nope"),
+        ("notifyd", "list", "--search", "\udcff"),
+        ("fleet", "--format", "xml"),
+    ],
 )
 def test_a_usage_error_exits_2(sandbox, argv):
     assert "Error" in sandbox.run(*argv, code=2).stderr

@@ -92,9 +92,9 @@ def test_silent_and_endless_clients_stall_nobody(sandbox, daemon):
 
 
 def test_it_survives_running_out_of_descriptors(sandbox):
-    daemon = sandbox.start_daemon("sh", "-c", 'ulimit -n 64 && exec "$@"', "sh")
+    daemon = sandbox.start_daemon("sh", "-c", 'ulimit -n 256 && exec "$@"', "sh")
     with ExitStack() as clients:
-        for _ in range(100):
+        for _ in range(300):
             clients.enter_context(client.connect(sandbox.home.notify_socket))
         until(lambda: "Cannot accept" in sandbox.log())
         sandbox.hook("claude/Stop")

@@ -167,3 +167,12 @@ def test_a_failure_is_named_with_its_fix_everywhere(sandbox, laptop, argv, fix):
     assert fix in laptop.run("notifyd", "link", *argv, code=1).stderr
     for command in (("notifyd", "link"), ("notifyd", "doctor"), ("fleet", "daemons")):
         assert fix in laptop.run(*command).stdout
+
+
+def test_unlinking_takes_the_far_machine_out_of_away(sandbox, laptop, daemon):
+    link(laptop, sandbox)
+    laptop.run("fleet", "away", "on")
+    sandbox.send("claude/Stop")
+    until(lambda: sandbox.home.away.exists() and laptop.json("notifyd", "list", "--project", "shop@box"))
+    laptop.run("notifyd", "unlink", "box")
+    assert not sandbox.home.away.exists()

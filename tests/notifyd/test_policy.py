@@ -92,7 +92,7 @@ def test_quiet_hours_follow_the_wall_clock(story, monkeypatch, moment, quiet):
 
 class Recorder(Channel):
     def __init__(self, name, heard):
-        self.name, self._heard = name, heard
+        self.name, self.reaches, self._heard = name, name.replace("ntfy", "phone"), heard
 
     def send(self, alert, done):
         self._heard[alert.entry.session_id, self.name] += 1

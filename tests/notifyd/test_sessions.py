@@ -159,3 +159,15 @@ def test_any_order_and_any_repeat_give_the_same_state(names, random):
                 shuffled.deliver(fields)
             shuffled.now = in_order.now
             assert [each.status for each in shuffled.standings()] == [each.status for each in in_order.standings()]
+
+
+def test_a_prompt_marks_all_earlier_turns_read_but_no_open_request(story):
+    for name in (
+        "Stop",
+        "UserPromptSubmit.task_notification",
+        "Stop",
+        "PermissionRequest.Bash.subagent",
+        "UserPromptSubmit",
+    ):
+        story.tell(f"claude/{name}")
+    assert [row.read for row in story.rows()] == [False, True, True]

@@ -1,10 +1,12 @@
 """Operations that add and remove links."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from msgspec import Meta
 
 from notifyd.daemon.services import Operation, Reply, Services
+from notifyd.errors import Problem
 from notifyd.store import links
 from notifyd.store.links import Route
 
@@ -25,5 +27,11 @@ class Unlink(Operation):
     name: str
 
     async def perform(self, services: Services) -> Reply:
+        link = links.listed(services.ledger.db).get(self.name)
+        is_left_away = bool(link and link.told_away)
+        with suppress(Problem):
+            if is_left_away:  # or its prompts would stay hidden, with nobody here to answer them
+                await services.network.followers[self.name].call({"op": "away", "on": False, "relayed": True})
+                is_left_away = False
         services.network.remove(self.name)
-        return {}
+        return {"left_away": is_left_away}

@@ -1,12 +1,12 @@
 """Operations on the message stream, and on the audio that plays it."""
 
-import os
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
+from hooks.shim import new_id
 from notifyd import config, message, processes
 from notifyd.alerts import banner
 from notifyd.alerts.alert import Alert
@@ -16,6 +16,7 @@ from notifyd.daemon.services import Name, Operation, Reply, Services
 from notifyd.store import entries, messages, timelines
 from notifyd.store.database import Database
 from notifyd.store.deliveries import Result
+from notifyd.store.entries import Entry
 from notifyd.store.messages import Record
 from sounds import players, voices
 
@@ -59,17 +60,26 @@ class Notify(Operation):
     async def perform(self, services: Services) -> Reply:
         ledger, db = services.ledger, services.ledger.db
         fields, voice = as_record(self.source, self.fields)
-        if self.id and (entry := entries.by_uid(db, self.id)):
-            return {"success": True, "queued": False, "reason": "already stored", "id": entry.id}
         session = _session_of(db, self.pid, self.session_id) if self.source == "agent" else None
-        with ledger.transaction():
+
+        def store() -> Entry:
+            if self.id and (known := entries.by_uid(db, self.id)):
+                return known
             ts = min(self.ts or now_ms(), now_ms())
-            entry, record = messages.add(db, self.id or os.urandom(12).hex(), ts, fields, session, is_history=False)
-            messages.prune(db, ledger.config.retention.message_rows)
+            entry, record = messages.add(db, self.id or new_id(), ts, fields, session, is_history=False)
             ledger.raise_alert(Alert(entry, message=record, voice=voice))
-        if (audio := services.alerts.unsaved(entry.id, AUDIO)) and audio.outcome is not Result.QUEUED:
-            return {"success": True, "queued": False, "reason": audio.reason, "id": entry.id}
-        return {"success": True, "queued": True, "position": len(services.audio.waiting), "id": entry.id}
+            return entry
+
+        entry = await ledger.together(store)
+        audio = services.alerts.latest(entry.id, AUDIO)
+        if not audio or audio.outcome is Result.HELD_BACK:
+            return {
+                "success": True,
+                "queued": False,
+                "reason": audio.reason if audio else "already stored",
+                "id": entry.id,
+            }
+        return {"success": True, "queued": True, "position": services.audio.position(entry.id), "id": entry.id}
 
 
 def _progress(services: Services) -> Reply:

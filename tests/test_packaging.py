@@ -1,0 +1,107 @@
+"""The product as users install it: outside the checkout, from a wheel or from git."""
+
+import plistlib
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from notifyd import client
+from tests.support.http import Web
+from tests.support.sandbox import COMMANDS
+from tests.support.waiting import until
+
+ROOT = Path(__file__).parent.parent
+WHEELS = ROOT / ".agents" / "wheels"
+UV = Path(sys.executable).with_name("uv")
+SOURCES = ("hooks", "sounds", "install", "notifyd", "inbox", "pyproject.toml", "README.md", "LICENSE")
+OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(WHEELS), "UV_OFFLINE": "1", "UV_FIND_LINKS": str(WHEELS)}
+
+
+@pytest.fixture
+def source(sandbox):
+    """A git repository of the sources as they are now."""
+    if not WHEELS.is_dir():
+        pytest.skip("needs the dependencies' wheels: run `make agents`")
+    (copy := sandbox.root / "source").mkdir()
+    for name in SOURCES:
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, copy / name)
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+    for words in (("init",), ("add", "."), (*identity, "commit", "-m", "Sources")):
+        sandbox.run("git", "-C", copy, *words)
+    for command in COMMANDS:
+        (sandbox.bin / command).unlink()
+    return copy
+
+
+def wheel_of(sandbox, source):
+    sandbox.run(UV, "build", "--wheel", "--python", sys.executable, "--no-index", source, env=OFFLINE)
+    return max(source.glob("dist/*.whl"))
+
+
+def with_uv(sandbox, target, python=sys.executable):
+    env = OFFLINE | {"UV_TOOL_BIN_DIR": str(sandbox.bin), "UV_OFFLINE": "0"}
+    sandbox.run(UV, "tool", "install", "--force", "--no-index", "--python", python, target, env=env)
+
+
+def with_pip(sandbox, target):
+    sandbox.run(sys.executable, "-m", "venv", "--without-pip", venv := sandbox.root / "venv")
+    sandbox.run(
+        sys.executable, "-m", "pip", "--python", venv / "bin/python", "install", "--no-compile", target, env=OFFLINE
+    )
+    for command in COMMANDS:
+        (sandbox.bin / command).symlink_to(venv / "bin" / command)
+
+
+@pytest.mark.parametrize("installer", [with_pip, with_uv])
+@pytest.mark.parametrize("from_git", [False, True])
+def test_an_installed_copy_does_the_main_job(sandbox, source, installer, from_git):
+    installer(sandbox, f"git+{source.as_uri()}" if from_git else wheel_of(sandbox, source))
+    shutil.rmtree(source)
+    sandbox.program("paplay", f'cp "$1" {sandbox.root}/played')
+    sandbox.run("notifyd", "install", "--copilot")
+    assert str(sandbox.root) in sandbox.script.read_text().splitlines()[2]
+    hook = sandbox.ask()
+    sandbox.wait_for_markers(("approval", "!"))
+    until((sandbox.root / "played").exists)
+    sandbox.run("fleet", "approve", hook.id)
+    assert hook.decision == {"behavior": "allow"}
+    web = Web(sandbox)
+    assert [web.status("GET", path) for path in ("/", "/app.js", "/sw.js", "/logo.png")] == [200] * 4
+    assert all("0.1.0" in sandbox.run(command, "--version").stdout for command in COMMANDS)
+
+
+def test_a_new_version_takes_over_while_a_request_waits_and_codexs_trust_holds(sandbox, source, codex):
+    with_uv(sandbox, wheel_of(sandbox, source))
+    sandbox.run("notifyd", "install", "--codex")
+    codex.start().say("Hello", "Hello to you.")
+    sandbox.wait_for_markers(("done", "✓"))
+    hook = sandbox.ask(session="waiting")
+    assert hook.id
+
+    version, shim = source / "notifyd/__init__.py", source / "hooks/shim.py"
+    version.write_text(version.read_text().replace("0.1.0", "9.9.9"))
+    shim.write_text(f"{shim.read_text()}# The new shim.\n")
+    with_uv(sandbox, wheel_of(sandbox, source))
+    until(lambda: (client.ping(sandbox.home) or {}).get("version") == "9.9.9", 60, sandbox.log)
+    assert "The new shim" in sandbox.script.with_name("notifyd_shim.py").read_text()
+    sandbox.run("fleet", "approve", hook.id)
+    assert hook.decision == {"behavior": "allow"}
+    assert sandbox.json("notifyd", "status")["agents"][1]["note"] is None
+    codex.say("Again", "Hello again.")
+    until(lambda: "Hello again." in sandbox.summaries())
+
+
+@pytest.mark.parametrize(("command", "start", "verb"), [("notifyd", "doc", "doctor"), ("fleet", "sno", "snooze")])
+def test_shell_completion(sandbox, command, start, verb):
+    env = {f"_{command.upper()}_COMPLETE": "bash_complete", "COMP_WORDS": f"{command} {start}", "COMP_CWORD": "1"}
+    assert sandbox.run(command, env=env).stdout == f"plain,{verb}\n"
+
+
+def test_the_launchd_units_command_starts_the_daemon(sandbox):
+    sandbox.spawn(
+        *plistlib.loads((ROOT / "docs/notifyd.plist").read_bytes())["ProgramArguments"], stderr=subprocess.DEVNULL
+    )
+    until(lambda: client.ping(sandbox.home))
