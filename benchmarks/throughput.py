@@ -11,7 +11,7 @@ from tests.support.sandbox import throwaway
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parent.parent
-COUNT, ROUNDS = 2000, 7
+COUNT, ROUNDS = 2000, 11
 
 
 def _baseline(sandbox, *argv):

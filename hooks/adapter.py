@@ -50,7 +50,7 @@ class Adapter:
     registrations: tuple[Registration, ...] = ()
     env: tuple[str, ...] = ()  # variables that the shim passes on
     deciding_event = ""  # the one whose hook can print a decision
-    asks_meanwhile_if: tuple[tuple[str, str], ...] = ()  # variables and values, any of which says so
+    asks_meanwhile_if: tuple[tuple[str, str], ...] = ()  # variables, of which one is set and none differs
     hooks_every_call = False
     replies_by: Literal["typing", "queue"] | None = None
 

@@ -141,7 +141,9 @@ class Claude(Adapter):
     def asks(self, envelope: Envelope, place: Place) -> Asks:
         if place.headless or envelope.env.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"):
             return Asks.NEVER
-        in_terminal = any(envelope.env.get(name) == value for name, value in self.asks_meanwhile_if)
+        in_terminal = {
+            envelope.env[name] == value for name, value in self.asks_meanwhile_if if name in envelope.env
+        } == {True}
         return Asks.MEANWHILE if in_terminal and not text(envelope.payload, "agent_id") else Asks.AFTERWARDS
 
     def choices(self, payload: Payload) -> Choices:

@@ -18,8 +18,10 @@ def objects(value: Any) -> list[Payload]:
 
 def text(value: Any, *keys: str) -> str:
     """The first of these keys that holds some text."""
-    fields = as_object(value)
-    return next((fields[key] for key in keys if fields.get(key) and isinstance(fields[key], str)), "")
+    for key in keys if isinstance(value, dict) else ():
+        if (found := value.get(key)) and isinstance(found, str):
+            return found
+    return ""
 
 
 def fingerprint(*parts: Any) -> str:

@@ -233,7 +233,8 @@ def expected_hold(line: bytes, rule: Rule) -> bytes:
     asks_meanwhile_if, hooks_every_call, _ = rule
     if MANAGED in posix.environ and (HOLD_ALL in posix.environ or not hooks_every_call):
         return b"managed"
-    if any(posix.environ.get(name) == value for name, value in asks_meanwhile_if) and rb"\"agent_id\"" not in line:
+    signs = [posix.environ[name] == value for name, value in asks_meanwhile_if if name in posix.environ]
+    if signs and all(signs) and rb"\"agent_id\"" not in line:
         return b"shown"
     return b"hidden" if not hooks_every_call and posix.access(AWAY, posix.F_OK) else b""
 

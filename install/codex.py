@@ -8,6 +8,7 @@ import tomllib
 from contextlib import suppress
 from typing import Any
 
+from hooks.adapter import Registration
 from hooks.codex import Codex
 from hooks.payload import as_object, objects
 from install.edits import read_text
@@ -25,6 +26,12 @@ class CodexWiring(HookGroups):
     folder_variable = "CODEX_HOME"
     file_name = "hooks.json"
     shift_warning = "Hooks of yours that came after ours have moved up, so Codex will ask to trust them again."
+
+    def hook_group(self, registration: Registration) -> dict[str, Any]:
+        group = super().hook_group(registration)
+        if registration.event == self.adapter.deciding_event:  # shown in place of the prompt while it is held
+            group["hooks"][0]["statusMessage"] = "Waiting for an answer in notifyd"
+        return group
 
     def mcp_entry(self) -> McpEntry:
         return TomlEntry(self.folder / "config.toml", self.home)

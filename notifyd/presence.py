@@ -16,7 +16,7 @@ MUTTER = "org.gnome.Mutter.IdleMonitor"
 # A command, the pattern of its figure, and how many of those make a second. GNOME's comes before X11's,
 # which under Wayland would count X programs only.
 IDLE_CLOCKS = (
-    (("ioreg", "-c", "IOHIDSystem", "-d", "4"), r'"HIDIdleTime" = (\d+)', 10**9),
+    (("/usr/sbin/ioreg", "-c", "IOHIDSystem", "-d", "4"), r'"HIDIdleTime" = (\d+)', 10**9),
     (
         (
             "dbus-send",

@@ -6,7 +6,13 @@ from notifyd.cli import daemon, demo, history, links, stream, web, wiring
 from notifyd.cli.base import SETTINGS, Group, format_option, version_option
 
 
-@click.group("notifyd", cls=Group, invoke_without_command=True, context_settings=SETTINGS)
+class RunsByDefault(Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_for_run = args and any(args[0].partition("=")[0] in option.opts for option in daemon.run.params)
+        return super().parse_args(ctx, ["run", *args] if is_for_run else args)
+
+
+@click.group("notifyd", cls=RunsByDefault, invoke_without_command=True, context_settings=SETTINGS)
 @format_option
 @version_option
 @click.pass_context

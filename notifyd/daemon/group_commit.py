@@ -10,6 +10,8 @@ import anyio
 
 T = TypeVar("T")
 
+GATHERING_ROUNDS = 3  # of the event loop: a client that has just written needs two to get here
+
 
 @dataclass
 class _Job:
@@ -26,7 +28,8 @@ class GroupCommit:
     async def run(self, work: Callable[[], T]) -> T:
         """Returns once it is committed. Whoever resumes first does the work of all who have joined."""
         self._jobs.append(job := _Job(work))
-        await anyio.lowlevel.checkpoint()
+        for _ in range(GATHERING_ROUNDS):
+            await anyio.lowlevel.checkpoint()
         if jobs := self._jobs:
             self._jobs = []
             self._commit(jobs)

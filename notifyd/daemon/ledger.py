@@ -29,7 +29,6 @@ class Changes:
     """What one transaction did."""
 
     raised: dict[str, Alert] = field(default_factory=dict)  # new rows that are still pending, by uid
-    has_new_rows: bool = False
     snoozed: bool = False
     brought_back: set[str] = field(default_factory=set)
     dealt_with: set[str] = field(default_factory=set)
@@ -45,6 +44,7 @@ class Ledger:
         self.changed = anyio.Event()  # set at the next commit
         self.listeners: list[Callable[[Changes], None]] = []
         self.together = GroupCommit(self.transaction).run
+        self._unpruned = 0
         self._changes = Changes()
         self._intents: dict[tuple[int, tuple[str, ...]], Event] = {}
 
@@ -59,7 +59,10 @@ class Ledger:
         self.db.execute("BEGIN IMMEDIATE")
         with self.db:
             yield
-            if changes.raised or changes.has_new_rows:
+            # In a flood, pruning waits for a hundredth of the cap, or for the record of the alerts just after.
+            retention = self.config.retention
+            is_due = 100 * self._unpruned >= min(retention.event_rows, retention.message_rows)
+            if self._unpruned and (is_due or not changes.raised):
                 self.prune_rows()
         if self.db.total_changes != written:
             self.announce(changes)
@@ -77,7 +80,7 @@ class Ledger:
 
     def _record(self, report: Report) -> None:
         timeline = timelines.of_report(self.db, report)
-        if timelines.has_step(self.db, timeline, report.event.uid) or entries.by_uid(self.db, report.event.uid):
+        if timelines.has_step(self.db, timeline, report.event.uid):
             return
         if report.event.ts >= timeline.ts or not timeline.place.cwd:
             timeline = replace(timeline, place=_moved(timeline.place, report))
@@ -168,10 +171,12 @@ class Ledger:
             outcomes.close(self.db, () if pending else [entry.uid], event)
         if pending:
             self.raise_alert(Alert(entry, event.may_pass))
-        self._changes.has_new_rows = True
+        else:
+            self._unpruned += 1
 
     def raise_alert(self, alert: Alert) -> None:
         self._changes.raised[alert.entry.uid] = alert
+        self._unpruned += 1
 
     def _deal_with(self, uids: Collection[str]) -> None:
         self._changes.dealt_with.update(uids)
@@ -220,7 +225,7 @@ class Ledger:
             timelines.prune(self.db, now - int(retention.event_days * DAY), retention.event_rows)
 
     def prune_rows(self) -> None:
-        retention = self.config.retention
+        retention, self._unpruned = self.config.retention, 0
         entries.prune(self.db, now_ms() - int(retention.event_days * DAY), retention.event_rows)
         messages.prune(self.db, retention.message_rows)
 

@@ -1,5 +1,6 @@
 """Starting the daemon's parts, keeping house while they run, and stopping them in order."""
 
+import gc
 import logging
 import logging.handlers
 import os
@@ -131,6 +132,7 @@ class Daemon:
                     tasks.start_soon(channel.run)
                 for chore in (chores.check_history, chores.follow_presence):
                     tasks.start_soon(chore, services)
+                gc.freeze()  # the collector need not walk the imports again and again
                 await anext(signals)
                 self._stop()
 

@@ -6,7 +6,7 @@ import os
 import signal
 import sqlite3
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import Any
 
 import anyio
@@ -61,7 +61,8 @@ class Follower:
 
     async def run(self) -> None:
         pause = BACKOFF_SECS[0]
-        with self.scope:
+        with self.scope, ExitStack() as ending:
+            ending.callback(self.tried.set)
             self._record(up=False, since=now_ms(), problem="It is connecting.")
             while True:
                 problem = await self._connect()

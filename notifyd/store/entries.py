@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Collection
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from hooks.events import Block
-from hooks.report import Report
 from notifyd.store.database import Database
+
+if TYPE_CHECKING:  # `fleet bar` has no time to load the adapters
+    from hooks.report import Report
 
 MAX_STORED = 64 << 10
 MAX_SEARCHED = 8 << 10
@@ -76,7 +78,7 @@ def _clip(data: bytes, size: int) -> str:
     return data[: max(size, 0)].decode(errors="ignore")
 
 
-def content_of(report: Report) -> Content:
+def content_of(report: "Report") -> Content:
     payload = b"" if report.oversized else msgspec.json.encode(report.payload)
     room, detail = MAX_STORED, []
     for block in report.event.detail:
@@ -88,7 +90,7 @@ def content_of(report: Report) -> Content:
     return Content(tuple(detail), _clip(payload, MAX_STORED), report.oversized or room < 0 or len(payload) > MAX_STORED)
 
 
-def of_report(report: Report, session: int | None, is_open: bool, read: bool, dismissed: bool) -> Entry:
+def of_report(report: "Report", session: int | None, is_open: bool, read: bool, dismissed: bool) -> Entry:
     event, place = report.event, report.place
     origin = (report.host, report.agent, report.session_id, session, place.cwd, place.project, report.raw_event)
     return Entry(0, event.uid, HOOK, event.ts, *origin, event.kind, event.summary, is_open, read, dismissed)

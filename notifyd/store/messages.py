@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection
-from datetime import UTC, datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -18,11 +18,12 @@ from notifyd.text import one_line
 
 Record = dict[str, Any]
 
+EPOCH = datetime(1970, 1, 1)
 FILTERS = ("type", "to", "project", "source", "agentRole", "model", "voice", "app", "agentNumber")
 
 
 def timestamp(ts: int) -> str:
-    return f"{datetime.fromtimestamp(ts // 1000, UTC):%Y-%m-%dT%H:%M:%S}.{ts % 1000:03}Z"
+    return (EPOCH + timedelta(milliseconds=ts)).isoformat(timespec="milliseconds") + "Z"
 
 
 def _hash(text: str) -> str:
@@ -46,7 +47,7 @@ def add(db: Database, uid: str, ts: int, fields: Record, session: int | None, is
     record = {"id": entry.id, "timestamp": timestamp(ts), "prevHash": last_hash, **fields, "header": heading}
     text = msgspec.json.encode(record).decode()
     names = [record.get(key) for key in ("project", "agentRole", "agentNumber")]
-    speaker = json.dumps(names) if source == "agent" else None
+    speaker = msgspec.json.encode(names).decode() if source == "agent" else None
     values = (entry.id, text, _hash(text), record.get("responseTo"), speaker, is_history)
     db.execute("INSERT INTO messages VALUES (?, ?, ?, NULL, ?, ?, ?)", values)
     if speaker:
@@ -88,7 +89,7 @@ def last_played_id(db: Database) -> int:
 def speakers(db: Database, since_id: int) -> list[Record]:
     """The latest message of each agent since then, in the order that they first spoke."""
     rows = db.execute(
-        "SELECT record, played FROM speakers JOIN messages ON messages.id = latest_id WHERE latest_id > ? "
+        "SELECT record, played FROM speakers CROSS JOIN messages ON messages.id = latest_id WHERE latest_id > ? "
         "ORDER BY (SELECT min(id) FROM messages WHERE speaker = speakers.name AND id > ?)",
         (since_id, since_id),
     )

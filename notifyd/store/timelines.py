@@ -1,17 +1,19 @@
 """Sessions as stored: each one's state, and enough of its recent events to fit in one that comes late."""
 
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from hooks.events import Event, Place
-from hooks.report import Report
 from notifyd.clock import SECOND
 from notifyd.sessions import Session, State, apply
 from notifyd.store.database import Database
+
+if TYPE_CHECKING:  # `fleet bar` has no time to load the adapters
+    from hooks.report import Report
 
 MAX_STEPS = 200
 CLOCK_SLACK = 5 * SECOND
@@ -57,7 +59,7 @@ def exists(db: Database, agent: str, session_id: str) -> bool:
     return db.execute(query, (agent, session_id)).fetchone() is not None
 
 
-def of_report(db: Database, report: Report) -> Timeline:
+def of_report(db: Database, report: "Report") -> Timeline:
     return named(db, report.host, report.agent, report.session_id, report.place.cwd)
 
 
@@ -76,7 +78,9 @@ def snooze(db: Database, timeline_id: int, until: int) -> None:
 
 
 def has_step(db: Database, timeline: Timeline, uid: str) -> bool:
-    return db.execute("SELECT 1 FROM steps WHERE (session, uid) = (?, ?)", (timeline.id, uid)).fetchone() is not None
+    """Or has had: an old step is folded away, while its row stays."""
+    query = "SELECT 1 FROM steps WHERE (session, uid) = (?1, ?2) UNION ALL SELECT 1 FROM entries WHERE uid = ?2"
+    return db.execute(query, (timeline.id, uid)).fetchone() is not None
 
 
 def add_step(db: Database, timeline: Timeline, event: Event, now: int) -> tuple[Session, Timeline]:

@@ -2,10 +2,12 @@
 
 import ipaddress
 import os
+import re
 import time
 from collections import deque
 from contextlib import suppress
 from enum import Enum
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 import anyio
@@ -19,6 +21,8 @@ from notifyd.store import devices
 MAX_GUESSES, GUESS_SECS = 10, 60
 PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "tailscale-", "cf-connecting-ip")
 
+PORT = re.compile(r":\d+$")
+
 Device = tuple[int, str]  # id, name
 
 
@@ -29,29 +33,27 @@ class Needs(Enum):
     TOKEN = "a token"
 
 
-def _is_loopback(host: str | None) -> bool:
+@lru_cache(maxsize=64)
+def _is_loopback(host: str) -> bool:
     with suppress(ValueError):
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
     return False
 
 
-def _is_direct_loopback(request: Request) -> bool:
-    if not (request.client and _is_loopback(request.client.host)):
-        return False
-    with suppress(ValueError):
-        is_proxied = any(name.startswith(PROXY_HEADERS) for name in request.headers)
-        return not is_proxied and _is_loopback(urlsplit(f"//{request.headers.get('host', '')}").hostname)
-    return False
+def _is_direct_loopback(address: str, headers: dict[str, str]) -> bool:
+    host = PORT.sub("", headers.get("host", "")).strip("[]").lower()
+    return _is_loopback(address) and _is_loopback(host) and not any(name.startswith(PROXY_HEADERS) for name in headers)
 
 
-def _is_from_foreign_page(request: Request, public_url: str) -> bool:
-    headers = request.headers
+def _is_from_foreign_page(headers: dict[str, str], public_url: str) -> bool:
     if headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
         return True
     # Browsers send the header above to secure origins only.
     page = headers.get("origin") or headers.get("referer")
+    if page is None or "sec-fetch-site" in headers:
+        return False
     ours = (headers.get("host"), headers.get("x-forwarded-host"), urlsplit(public_url).netloc or None)
-    return page is not None and "sec-fetch-site" not in headers and [*page.split("/"), "", ""][2] not in ours
+    return [*page.split("/"), "", ""][2] not in ours
 
 
 def _is_ours(client: tuple[str, int], port: int) -> bool:
@@ -88,19 +90,19 @@ class Gate:
         return devices.with_token(self.services.ledger.db, request.headers.get("authorization", "").partition(" ")[2])
 
     async def admit(self, request: Request, needs: Needs) -> Device | None:
-        settings = self.services.ledger.config.web
+        settings, headers = self.services.ledger.config.web, dict(request.headers.items())
+        client, port = request.scope["client"], request.scope["server"][1]
         is_file = needs is Needs.NOTHING and request.method == "GET"
-        if not is_file and _is_from_foreign_page(request, settings.url):
+        if not is_file and _is_from_foreign_page(headers, settings.url):
             raise HTTPException(403, "Requests from other sites' pages are refused.")
         if needs is Needs.NOTHING:
             return None
-        if "authorization" in request.headers:
+        if "authorization" in headers:
             if device := self.device_of(request):
                 return device
             raise self.wrong_guess()
-        if needs is Needs.TOKEN or settings.require_token or not _is_direct_loopback(request):
+        if needs is Needs.TOKEN or settings.require_token or not _is_direct_loopback(client[0], headers):
             raise self._unauthorised()
-        client, port = request.scope["client"], request.scope["server"][1]
         if needs is Needs.SAME_USER and not await anyio.to_thread.run_sync(_is_ours, tuple(client), port):
             raise self._unauthorised()
         return None

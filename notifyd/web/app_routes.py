@@ -18,11 +18,18 @@ from notifyd.web.access import Needs
 from notifyd.web.calls import Call, Routes
 
 STATIC = Path(__file__).with_name("static")
+FILE_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+}
 ACTIONS = ("decide", "release", "reply", "away", "snooze", "mark")
 
 
 async def _file(path: Path, _: Call) -> Response:
-    return Response(path.read_bytes(), media_type=mimetypes.guess_type(path.name)[0])
+    return Response(path.read_bytes(), headers=FILE_HEADERS, media_type=mimetypes.guess_type(path.name)[0])
 
 
 async def _pair(call: Call) -> Reply:

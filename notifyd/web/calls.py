@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import parse_qsl
 
 import msgspec
 from starlette.exceptions import HTTPException
@@ -29,11 +30,14 @@ class Call:
         return self.gate.services
 
     def query(self) -> dict[str, str]:
-        params = self.request.query_params
-        for name in params:
-            if len(params.getlist(name)) > 1:
+        given: dict[str, str] = {}
+        for name, value in parse_qsl(
+            self.request.scope["query_string"].decode(errors="replace"), keep_blank_values=True
+        ):
+            if name in given:
                 raise BadRequest(f"`{name[:40]}` takes one value, and was given several.")
-        return dict(params)
+            given[name] = value
+        return given
 
     async def body(self) -> dict[str, Any]:
         data, too_large = bytearray(), HTTPException(413, f"A body takes at most {MAX_BODY >> 10} KiB.")

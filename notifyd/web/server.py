@@ -22,22 +22,12 @@ from notifyd.web.access import Gate, Needs
 from notifyd.web.calls import Call, Handler, as_response
 
 MAX_HEAD = 512 << 10  # a message of 64 KiB triples in a query
-SECURITY_HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    ),
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "no-referrer",
-    "X-Content-Type-Options": "nosniff",
-}
-RAW_HEADERS = [(name.lower().encode(), value.encode()) for name, value in SECURITY_HEADERS.items()]
+EVERY_RESPONSE = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 ROUTES = (*stream_routes.ROUTES, *app_routes.ROUTES)
 
 
 def _secured(response: Response) -> Response:
-    response.raw_headers += RAW_HEADERS
+    response.raw_headers += EVERY_RESPONSE
     return response
 
 

@@ -181,7 +181,7 @@ def test_agent_messages_and_apps_from_warn_up_are_unread(sandbox, daemon, tmux):
 
 def test_a_busy_port_is_reported_and_the_sockets_work(sandbox):
     with socket.create_server(("127.0.0.1", 0)) as busy:
-        sandbox.spawn("notifyd", "run", "--address", busy.getsockname()[1], stderr=subprocess.DEVNULL)
+        sandbox.spawn("notifyd", "--address", busy.getsockname()[1], stderr=subprocess.DEVNULL)
         until(lambda: "already in use" in sandbox.run("notifyd", "status").stdout)
         sandbox.send("claude/Stop")
     assert until(lambda: sandbox.call("reload")["web"])

@@ -22,6 +22,7 @@ def test_the_oldest_rows_go_but_never_an_open_request_and_no_id_is_reused(story)
 def test_rows_older_than_a_week_go(story):
     for days in (8, 6):
         story.tell("claude/Stop", ts=story.now - days * DAY, last_assistant_message=f"{days} days")
+    story.ledger.tidy()
     assert [row.summary for row in story.rows()] == ["6 days"]
 
 
