@@ -56,8 +56,9 @@ def _records(path: Path, tally: Tally) -> Iterator[tuple[str, Any]]:
     if b"\0" in data[:4]:
         raise Problem(f"{path} is not UTF-8 text. Save it as UTF-8.")
     with suppress(Unreadable):
-        if isinstance(whole := parse_json(data), dict) and isinstance(whole.get("messages"), list):
-            yield from ((f"message {number}", each) for number, each in enumerate(whole["messages"], 1))
+        whole = parse_json(data)
+        if isinstance(listed := whole.get("messages") if isinstance(whole, dict) else whole, list):
+            yield from ((f"message {number}", each) for number, each in enumerate(listed, 1))
             return
     for number, line in enumerate(data.splitlines(), 1):
         try:

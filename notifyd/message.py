@@ -46,7 +46,7 @@ NUMBERS = ("agentNumber", "response_to")
 
 
 def number(name: str, value: object) -> int:
-    text = str(value).strip()
+    text = str(value).strip().removesuffix(".0")
     if not (text.isascii() and text.isdecimal() and len(text) < 17 and int(text) < MAX_NUMBER):
         raise BadRequest(f"`{name}` takes a whole number from 0 up, not {text[:40]!r}.")
     return int(text)

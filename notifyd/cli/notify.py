@@ -98,8 +98,9 @@ def _run(words: list[str]) -> str:
 
 
 def main() -> None:
+    words = [os.fsencode(word).decode(errors="replace") for word in sys.argv[1:]]
     try:
-        sys.stdout.buffer.write(f"{_run(sys.argv[1:])}\n".encode())
+        sys.stdout.buffer.write(f"{_run(words)}\n".encode())
     except (Problem, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, BadRequest) else 1)

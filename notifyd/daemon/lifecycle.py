@@ -190,7 +190,7 @@ class Daemon:
         self._stop()
 
     async def _watch_home(self) -> None:
-        """Only hurries `_keep_house` along, so the daemon still works where the system has no watches left."""
+        """Only hurries `_keep_house` along, which finds any change that this misses at its next round."""
         home = self._home
         names = {path.name for path in (home.spool, home.config, home.lock, home.notify_socket, home.approve_socket)}
         with suppress(OSError, RuntimeError, UnicodeError):
@@ -198,6 +198,8 @@ class Daemon:
                 home.path,
                 watch_filter=lambda _, path: os.path.basename(path) in names,
                 recursive=False,
+                force_polling=True,  # the kernel would report each write to the database, at a tenth of the throughput
+                poll_delay_ms=500,
                 step=200,
                 debounce=200,
                 rust_timeout=60_000,

@@ -6,6 +6,7 @@ import io
 import pytest
 
 from tests.support.payloads import bash
+from tests.support.waiting import until
 
 
 def test_list_filters_and_works_with_the_daemon_down(sandbox, daemon):
@@ -61,3 +62,14 @@ def test_reading_an_empty_home_creates_nothing(sandbox, argv):
 )
 def test_a_usage_error_exits_2(sandbox, argv):
     assert "Error" in sandbox.run(*argv, code=2).stderr
+
+
+def test_an_ascii_locale_loses_nothing(sandbox):
+    sandbox.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    sandbox.configure("# Für mich\n[[rules]]\nproject = 'café'\nchannels = []")
+    sandbox.run("notifyd", "install", "--copilot")
+    sandbox.run("notify", "done", "Zoë ✓")
+    until(sandbox.rows)
+    sandbox.hook("claude/Stop", last_assistant_message="世界")
+    assert [row["summary"] for row in sandbox.json("notifyd", "list")] == ["世界", "Zoë ✓"]
+    assert all(sandbox.run(*argv.split()).stdout for argv in ("fleet", "fleet bar", "notifyd doctor", "notifyd why"))

@@ -74,6 +74,7 @@ def test_a_backup_at_most_daily_and_three_kept(sandbox, daemon):
         ("messages.jsonl", LINES),
         (".message-store.jsonl", "\ufeff" + LINES.replace("\n", "\r\n\r\n")),
         (".message-store.json", json.dumps({"messages": RECORDS}, indent=2)),
+        (".message-store.json", json.dumps([each | {"agentNumber": 2.0} for each in RECORDS])),
     ],
 )
 def test_agent_notifys_stores_are_imported_once(sandbox, name, content):
