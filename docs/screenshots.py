@@ -37,12 +37,12 @@ def photograph(pane, path, colours=DARK):
 def play_samples(sandbox):
     for agent, project, _, event, fields in demo.SESSIONS:
         if (agent, event) == ("claude", "PermissionRequest"):
-            assert sandbox.ask(session=project, cwd=f"/work/{project}", permission_suggestions=[], **fields).id
+            assert sandbox.ask(session=project, cwd=f"/home/dev/{project}", permission_suggestions=[], **fields).id
         elif agent != "copilot":
             name = {"StopFailure": "StopFailure.unknown", "PermissionRequest": "PermissionRequest.Bash"}.get(
                 event, event
             )
-            sandbox.hook(f"{agent}/{name}", project, cwd=f"/work/{project}", **fields)
+            sandbox.hook(f"{agent}/{name}", project, cwd=f"/home/dev/{project}", **fields)
 
 
 def sessions(sandbox):

@@ -71,6 +71,7 @@ class Audio(Channel):
             done(result, reason)
 
     async def run(self) -> None:
+        self._finish(Result.FAILED, "it was cut off by an error")
         while True:
             if not self.waiting:
                 self._news = anyio.Event()

@@ -118,9 +118,9 @@ class Banners(Channel):
     async def run(self) -> None:
         while True:
             await self._news.wait()
-            self._news = anyio.Event()
             # The import takes 60 ms.
             self._notifiers = self._notifiers or await anyio.to_thread.run_sync(notifiers, self._press)
+            self._news = anyio.Event()
             failure = None
             while self._jobs:
                 if isinstance(job := self._jobs.popleft(), str):

@@ -55,14 +55,14 @@ class Phone(Channel):
             scope.cancel()
 
     async def run(self) -> None:
-        with self._inlet, self._jobs:
-            async with anyio.create_task_group() as tasks:
-                async for alert, done in self._jobs:
-                    if len(self._active) >= MAX_WAITING:
-                        done(Result.FAILED, f"{MAX_WAITING} others were waiting for the service")
-                    else:
-                        self._active[scope := anyio.CancelScope()] = alert.entry.uid
-                        tasks.start_soon(self._deliver, alert, done, scope)
+        self._active.clear()
+        async with anyio.create_task_group() as tasks:
+            async for alert, done in self._jobs:
+                if len(self._active) >= MAX_WAITING:
+                    done(Result.FAILED, f"{MAX_WAITING} others were waiting for the service")
+                else:
+                    self._active[scope := anyio.CancelScope()] = alert.entry.uid
+                    tasks.start_soon(self._deliver, alert, done, scope)
 
     async def _deliver(self, alert: Alert, done: Done, scope: anyio.CancelScope) -> None:
         failures: dict[int, str] = {}

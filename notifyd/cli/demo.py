@@ -17,7 +17,7 @@ from notifyd import client, control
 from notifyd.home import Home
 
 EDIT = {
-    "file_path": "/work/storefront/src/cart.py",
+    "file_path": "/home/dev/storefront/src/cart.py",
     "old_string": "def total(items):\n    return sum(item.price for item in items)",
     "new_string": "def total(items):\n    return sum(item.price * item.quantity for item in items)",
 }
@@ -29,7 +29,7 @@ QUESTION = {
         {"label": "Postgres", "description": "Already deployed"},
     ],
 }
-MIGRATE = {"command": "alembic upgrade head && make seed", "description": "Apply the new migration"}
+MIGRATE = {"command": "alembic upgrade head && make test", "description": "Apply the new migration"}
 REPLY = "Rewrote the install page and fixed 14 broken links. Shall I open a PR?"
 
 # Agent, project, the user's prompt, and the event that follows it.
@@ -50,7 +50,7 @@ def _play(home: Home, hooks: ExitStack) -> None:
     # The demo may itself be run by an agent, whose process and pane these sessions must not claim.
     env = {"CLAUDE_PID": str(os.getpid()), "CLAUDE_CODE_SESSION_ATTENDED": "1", "NOTIFYD_NO_SPAWN": "1"}
     for agent, project, prompt, event, fields in SESSIONS:
-        common = {"session_id": f"demo-{project}", "cwd": f"/work/{project}"}
+        common = {"session_id": f"demo-{project}", "cwd": f"/home/dev/{project}"}
         for name, payload in (("UserPromptSubmit", {"prompt": prompt}), (event, fields)):
             argv = [str(script.script_path(home.path)), agent, name]
             hook = hooks.enter_context(subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env))

@@ -53,8 +53,8 @@ class ApproveSocket:
                 await connection.reply(await respond(self._services, fields))
         except (Unreadable, LineTooLong, msgspec.ValidationError) as error:
             await connection.reply(refusal(error))
-        except sqlite3.Error as error:
-            log.error("Cannot write to the database: %s. Requests go to the spool meanwhile.", error)
+        except (OSError, sqlite3.Error) as error:
+            log.error("Cannot store a request: %s. Requests go to the spool meanwhile.", error)
 
     async def _hold(self, connection: Connection, line: bytes, fields: dict[str, Any]) -> None:
         """The shim has no JSON parser, so it is answered in plain lines: `held HOW`, then `print TEXT`."""

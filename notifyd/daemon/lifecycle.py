@@ -8,12 +8,14 @@ import resource
 import signal
 import sqlite3
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any
 
 import anyio
 import watchfiles
+from watchfiles._rust_notify import WatchfilesRustInternalError
 
 from notifyd import __version__
 from notifyd.alerts.audio import Audio
@@ -41,6 +43,7 @@ log = logging.getLogger("notifyd")
 
 TIDY_SECS = 600
 CHECK_SECS = 5
+RESTART_SECS = 2
 FIRST_CHECK_SECS = 0.3  # hooks that just missed the socket spool before the watch is set up
 WANTED_DESCRIPTORS = 4096
 
@@ -63,14 +66,32 @@ def run(home: Home, overrides: Overrides = lambda config: config, clear: bool = 
                     _clear_messages(home, db)
                 upgrade.refresh_hook(home)
                 anyio.run((daemon := Daemon(home, db, is_owner, overrides)).serve)
-        except Exception as error:
-            log.error("Stopped: %s", error, exc_info=not isinstance(error, Problem), extra={"on_terminal": False})
+        except Exception as raised:
+            error = _first_cause(raised)
+            is_expected = isinstance(error, Problem | sqlite3.Error)
+            log.error("Stopped: %s", error, exc_info=not is_expected, extra={"on_terminal": False})
             if isinstance(error, sqlite3.Error):
                 raise Problem(f"Cannot use {home.database}: {error}. Mend that, then start notifyd again.") from None
             raise
         log.info("Stopped.")
     if daemon.is_outdated:
         upgrade.hand_over()
+
+
+def _first_cause(error: Exception) -> Exception:
+    return _first_cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+
+
+async def _keep_going(part: Callable[[], Awaitable[None]]) -> None:
+    """Any part can fail when descriptors or disk run out, and must not take the sockets with it."""
+    while True:
+        try:
+            return await part()
+        except Exception as raised:
+            error = _first_cause(raised)
+            is_expected = isinstance(error, OSError | sqlite3.Error | WatchfilesRustInternalError)
+            log.error("A part of the daemon failed, and starts again: %s", error, exc_info=not is_expected)
+        await anyio.sleep(RESTART_SECS)
 
 
 def _clear_messages(home: Home, db: database.Database) -> None:
@@ -126,12 +147,17 @@ class Daemon:
                 self._channels = channels
                 self._web = WebSwitch(services, tasks)
                 await self._reconfigure()
-                for part in (self._keep_house, self._watch_home, self._lookout.run, broker.sweep, alerts.run):
-                    tasks.start_soon(part)
-                for channel in channels:
-                    tasks.start_soon(channel.run)
-                for chore in (chores.check_history, chores.follow_presence):
-                    tasks.start_soon(chore, services)
+                tasks.start_soon(self._keep_house)
+                tasks.start_soon(chores.check_history, services)
+                parts = (
+                    self._watch_home,
+                    self._lookout.run,
+                    broker.sweep,
+                    alerts.run,
+                    *(each.run for each in channels),
+                )
+                for part in (*parts, partial(chores.follow_presence, services)):
+                    tasks.start_soon(_keep_going, part)
                 gc.freeze()  # the collector need not walk the imports again and again
                 await anext(signals)
                 self._stop()
@@ -169,8 +195,8 @@ class Daemon:
                     pause = FIRST_CHECK_SECS
                     while self._is_owner() and events.is_in_place() and approvals.is_in_place():
                         self._home_changed = anyio.Event()
-                        await self._reconfigure()
                         try:
+                            await self._reconfigure()
                             await self._catch_up()
                             if anyio.current_time() >= tidy_due:
                                 self._ledger.tidy()
@@ -193,12 +219,12 @@ class Daemon:
         """Only hurries `_keep_house` along, which finds any change that this misses at its next round."""
         home = self._home
         names = {path.name for path in (home.spool, home.config, home.lock, home.notify_socket, home.approve_socket)}
-        with suppress(OSError, RuntimeError, UnicodeError):
+        with suppress(UnicodeError):  # watchfiles takes only paths that are UTF-8
             async for _ in watchfiles.awatch(
                 home.path,
                 watch_filter=lambda _, path: os.path.basename(path) in names,
                 recursive=False,
-                force_polling=True,  # the kernel would report each write to the database, at a tenth of the throughput
+                force_polling=True,  # the kernel would report every write to the database too
                 poll_delay_ms=500,
                 step=200,
                 debounce=200,

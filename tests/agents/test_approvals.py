@@ -6,6 +6,7 @@ import subprocess
 
 import psutil
 
+from notifyd import processes
 from tests.support.model import Call
 from tests.support.waiting import until
 
@@ -155,6 +156,8 @@ def test_codex_gets_no_reply_that_would_run_late_or_unseen(sandbox, codex):
     sandbox.wait_for_markers(("done", "✓"))
     sandbox.run("fleet", "reply", "shop", "Still there?")
     until(lambda: sandbox.summaries()[0] == "Nothing more to do.")
-    codex.pane.type("/quit")
-    until(lambda: codex.pane.press("Enter") or "[exit" in codex.pane.screen())
+    terminal = psutil.Process(int(codex.pane.value("pane_pid"))).children(recursive=True)
+    shown = [each for each in terminal if each.terminal()]
+    codex.tmux.run("kill-pane", "-t", codex.pane.id)
+    until(lambda: not any(map(processes.is_alive, shown)))
     assert re.search("run unseen|No session", refusal())

@@ -75,7 +75,7 @@ def test_y_and_n_work_on_every_screen(sandbox, daemon, tmux):
         assert hook.id
         pane = tmux.open("fleet")
         pane.see("y approve")
-        pane.press(*keys, "v", "v")
+        pane.press(*keys)
         pane.see(rf"(?s){ {'f': 'HELD', 'b': 'all agents'}.get(''.join(keys), '') }.*{hook.id}.*y approve")
         if keys == ("b",):
             pane.press("n")

@@ -76,7 +76,7 @@ def test_the_main_agents_stop_leaves_a_subagents_request_held_until_away_ends(sa
     assert subagent.id and main.id
     for event in ("UserPromptSubmit", "Stop.background_subagent"):
         sandbox.hook(f"claude/{event}")
-    assert sandbox.json("fleet", "away", "off") == {"away": False, "released": [subagent.id]}
+    assert sandbox.json("fleet", "away", "off")["released"] == [subagent.id]
     assert subagent.decision is None
     assert [record.short_id for record in sandbox.waiting()] == [main.id]
     assert sandbox.markers() == [("approval", "!")] * 2

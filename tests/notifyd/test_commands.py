@@ -11,7 +11,7 @@ from tests.support.waiting import until
 
 def test_list_filters_and_works_with_the_daemon_down(sandbox, daemon):
     sandbox.send("claude/Stop")
-    sandbox.send("codex/PermissionRequest.Bash", cwd="/work/api")
+    sandbox.send("codex/PermissionRequest.Bash", cwd="/home/dev/api")
     sandbox.run("notifyd", "stop")
     rows = sandbox.json("notifyd", "list")
     assert [row["agent"] for row in rows] == ["codex", "claude"]

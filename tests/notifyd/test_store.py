@@ -60,3 +60,10 @@ def test_events_wait_in_the_spool_while_the_database_is_locked(sandbox, daemon):
         sandbox.hook("claude/Stop")
         assert sandbox.rows() == []
     assert len(until(sandbox.rows)) == 1
+
+
+def test_a_database_that_is_locked_at_the_start_is_named(sandbox, daemon):
+    sandbox.run("notifyd", "stop")
+    with closing(sqlite3.connect(sandbox.home.database)) as db:
+        db.execute("BEGIN IMMEDIATE")
+        assert "database is locked" in sandbox.run("notifyd", "run", code=1).stderr.splitlines()[0]
