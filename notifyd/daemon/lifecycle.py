@@ -49,6 +49,7 @@ WANTED_DESCRIPTORS = 4096
 
 
 Overrides = Callable[[Config], Config]
+Part = Callable[[], Awaitable[None]]
 
 
 def run(home: Home, overrides: Overrides = lambda config: config, clear: bool = False) -> None:
@@ -82,7 +83,7 @@ def _first_cause(error: Exception) -> Exception:
     return _first_cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
-async def _keep_going(part: Callable[[], Awaitable[None]]) -> None:
+async def _keep_going(part: Part) -> None:
     """Any part can fail when descriptors or disk run out, and must not take the sockets with it."""
     while True:
         try:
@@ -149,14 +150,9 @@ class Daemon:
                 await self._reconfigure()
                 tasks.start_soon(self._keep_house)
                 tasks.start_soon(chores.check_history, services)
-                parts = (
-                    self._watch_home,
-                    self._lookout.run,
-                    broker.sweep,
-                    alerts.run,
-                    *(each.run for each in channels),
-                )
-                for part in (*parts, partial(chores.follow_presence, services)):
+                parts: list[Part] = [self._watch_home, self._lookout.run, broker.sweep, alerts.run]
+                parts += [*(each.run for each in channels), partial(chores.follow_presence, services)]
+                for part in parts:
                     tasks.start_soon(_keep_going, part)
                 gc.freeze()  # the collector need not walk the imports again and again
                 await anext(signals)
