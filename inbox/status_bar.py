@@ -1,5 +1,6 @@
 """`fleet bar`. A status line runs it every few seconds, so it comes before click and the other commands load."""
 
+import gc
 import sys
 from typing import Any
 
@@ -38,6 +39,7 @@ def main() -> None:
     """The `fleet` command."""
     try:
         if sys.argv[1:] in (["bar"], ["bar", "--format", "json"]):
+            gc.freeze()  # or the collector walks every import again at exit
             return show(read(Home.from_environment()), sys.argv[-1])
     except (Problem, OSError):
         pass  # the full command reports it

@@ -1,6 +1,5 @@
 """Opening the database: to write, which migrates it, or to read."""
 
-import logging
 import os
 import sqlite3
 import time
@@ -10,8 +9,6 @@ from pathlib import Path
 
 from notifyd.errors import Problem
 from notifyd.store.migrations import MIGRATIONS
-
-log = logging.getLogger(__name__)
 
 Database = sqlite3.Connection
 
@@ -26,16 +23,19 @@ def damaged_copies(path: Path) -> list[Path]:
 
 def open_for_writing(path: Path) -> Database:
     if path.exists() and not _is_sound(path):
+        from logging import getLogger  # `fleet bar` has no time to load it
+
         aside = f"{path}.damaged-{time.time_ns()}"
         for suffix in ("-wal", "-shm", ""):
             if (part := Path(f"{path}{suffix}")).exists():
                 part.rename(aside + suffix)
-        log.error("The database was damaged. It is kept as %s, and a new one takes its place.", aside)
+        getLogger(__name__).error("The database was damaged. It is kept as %s, and a new one takes its place.", aside)
     db = sqlite3.connect(path, isolation_level=None)
     db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
     db.executescript(
         "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 16777216"
     )
+    db.execute("PRAGMA cache_size = -512")  # KiB: writes touch the ends of the tables, and the system caches the rest
     _migrate(db, _version(db, path))
     # The daemon writes from its event loop, so a lock held elsewhere must fail fast; the spool takes over.
     db.execute("PRAGMA busy_timeout = 50")

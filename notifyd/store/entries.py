@@ -61,10 +61,11 @@ class Filter(Struct, frozen=True):
         terms = [(f"{column} = ?", value) for column in EXACT if (value := getattr(self, column))]
         if self.project and "@" in self.project:  # as the screens name a linked machine's
             terms[int(bool(self.agent))] = ("? IN (project, project || '@' || host)", self.project)
-        for word in (self.search or "").casefold().split():
-            terms.append(("instr((SELECT search FROM contents WHERE contents.id = entries.id), ?)", word))
         where = " AND ".join(["1" if self.dismissed else "NOT dismissed", *(term for term, _ in terms)])
-        return where, [value for _, value in terms]
+        if words := (self.search or "").casefold().split():
+            # One pass over the texts takes a third of the time of a look-up for each row. `+` keeps the order's index.
+            where += f" AND +id IN (SELECT id FROM contents WHERE {' AND '.join('instr(search, ?)' for _ in words)})"
+        return where, [*(value for _, value in terms), *words]
 
 
 COLUMNS = ", ".join(Entry.__struct_fields__)
