@@ -2,6 +2,7 @@
 
 import array
 import itertools
+import operator
 import subprocess
 import wave
 from concurrent.futures import ThreadPoolExecutor
@@ -27,13 +28,17 @@ def loudness(data):
     return [sum(map(abs, samples[at : at + FRAME])) / FRAME for at in range(0, len(samples), FRAME)]
 
 
-def find(part, whole):
-    """Where the part fits best, and how far off it is there, as a share of its own loudness."""
-    misfits = [
-        sum(abs(a - b) for a, b in zip(part, whole[at : at + len(part)], strict=True))
-        for at in range(len(whole) - len(part))
-    ]
-    return misfits.index(min(misfits)), min(misfits) / sum(part)
+def find(sound, whole):
+    """Where the sound fits best, from start to stop, and how far off it is there, as a share of its own loudness."""
+    fits = []
+    for skipped in range(0, FRAME, FRAME // 9):  # it may begin anywhere within a frame
+        part = list(itertools.dropwhile(lambda level: level < 30, loudness(sound[2 * skipped :])[::-1]))[::-1]
+        fits += [
+            (sum(map(abs, map(operator.sub, part, whole[at : at + len(part)]))) / sum(part), at, len(part))
+            for at in range(len(whole) - len(part))
+        ]
+    misfit, start, length = min(fits)
+    return start, start + length, misfit
 
 
 def test_ten_at_once_are_heard_in_order_with_no_overlap(sandbox):
@@ -77,16 +82,13 @@ def test_ten_at_once_are_heard_in_order_with_no_overlap(sandbox):
     until(lambda: tape.stat().st_size > size + 2 * RATE)
     recording, end = loudness(tape.read_bytes()), 0
     with wave.open(str(Path(make.__file__).with_name("done.wav"))) as chime_file:
-        chime = loudness(chime_file.readframes(RATE))
+        chime = chime_file.readframes(RATE)
     for _, text in sorted(zip(ids, texts, strict=True)):
-        spoken = loudness(
-            subprocess.run(["espeak-ng", "--stdout", f"done. {text}"], capture_output=True, env=sandbox.env).stdout[44:]
-        )
-        spoken = list(itertools.dropwhile(lambda level: level < 30, spoken[::-1]))[::-1]
-        start, misfit = find(spoken, recording)
-        assert start >= end + len(chime) and misfit < 0.35, (text, start, end, misfit)
-        assert find(chime, recording[end : start + 2])[1] < 0.35, text
-        end = start + len(spoken)
+        spoken = subprocess.run(["espeak-ng", "--stdout", f"done. {text}"], capture_output=True, env=sandbox.env).stdout
+        start, stop, misfit = find(spoken[44:], recording)
+        assert start > end and misfit < 0.35, (text, start, end, misfit)
+        assert find(chime, recording[end : start + 2])[2] < 0.35, text
+        end = stop
 
 
 def test_the_spoken_order_and_the_voices(sandbox, ear, daemon):

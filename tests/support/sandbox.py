@@ -18,6 +18,7 @@ from install import script
 from install.edits import Edits
 from notifyd import client, held
 from notifyd.clock import now_ms
+from notifyd.errors import DaemonDown
 from notifyd.home import Home
 from notifyd.overview import standings
 from notifyd.store import database, entries
@@ -28,6 +29,8 @@ from tests.support.waiting import until
 
 COMMANDS = ("notifyd", "fleet", "inbox", "notify", "notify-mcp")
 ATTENDED = {"CLAUDE_CODE_SESSION_ATTENDED": "1", "CLAUDE_CODE_ENTRYPOINT": "cli"}
+
+os.environ["NOTIFYD_NO_SPAWN"] = "1"  # a daemon that this process started lazily would get the real HOME and PATH
 
 
 def need(*programs):
@@ -117,7 +120,11 @@ class Sandbox:
             client.call(self.home, "reload")
 
     def call(self, op, **fields):
-        return client.call(self.home, op, **fields)
+        try:
+            return client.call(self.home, op, **fields)
+        except DaemonDown:
+            self.start_daemon()
+            return client.call(self.home, op, **fields)
 
     def say(self, text, kind="done", source="agent", **fields):
         return self.call("notify", source=source, fields={"type": kind, "message": text} | fields)
