@@ -107,6 +107,7 @@ class NtfyServer:
             "NTFY_AUTH_FILE": f"{sandbox.root}/auth.db",
             "NTFY_AUTH_DEFAULT_ACCESS": default_access,
             "NTFY_PASSWORD": "dummy",
+            "NTFY_VISITOR_REQUEST_LIMIT_EXEMPT_HOSTS": "127.0.0.1",  # our polling would use up its 60 requests
         }
         sandbox.spawn(NTFY, "serve", "--listen-http", address, env=env, stderr=subprocess.DEVNULL)
         until(lambda: sandbox.run("curl", "-sf", f"{self.url}/v1/health", code=None).returncode == 0)
