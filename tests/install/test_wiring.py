@@ -1,7 +1,7 @@
 """The user's files are left as found, apart from our own entries."""
 
 import json
-import re
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -71,7 +71,10 @@ def test_a_linked_file_stays_a_link_and_keeps_its_mode(sandbox, hooks_json):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b'{\n  "hooks": {},\n}', "line 2: .*trailing comma"),
+        (
+            b'{\n  "hooks": {},\n}',
+            "line 2: Illegal trailing comma" if sys.version_info >= (3, 13) else "line 2: trailing comma",
+        ),
         (b"// mine\n{}", "line 1: JSON allows no comments"),
         (b"[]", "not hold a JSON object"),
         (b'{"hooks": {"Stop": {}}}', "`hooks.Stop` is not a list"),
@@ -81,7 +84,7 @@ def test_a_linked_file_stays_a_link_and_keeps_its_mode(sandbox, hooks_json):
 def test_a_file_that_cannot_be_read_is_named_and_unchanged(sandbox, hooks_json, content, cause):
     hooks_json.write_bytes(content)
     result = sandbox.run("notifyd", "install", "--codex", "--copilot", code=1)
-    assert str(hooks_json) in result.stderr and re.search(cause, result.stderr)
+    assert str(hooks_json) in result.stderr and cause in result.stderr
     assert hooks_json.read_bytes() == content
     assert "copilot: wired" in result.stdout
 

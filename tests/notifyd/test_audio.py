@@ -86,7 +86,7 @@ def test_ten_at_once_are_heard_in_order_with_no_overlap(sandbox):
     for _, text in sorted(zip(ids, texts, strict=True)):
         spoken = subprocess.run(["espeak-ng", "--stdout", f"done. {text}"], capture_output=True, env=sandbox.env).stdout
         start, stop, misfit = find(spoken[44:], recording)
-        assert start > end and misfit < 0.35, (text, start, end, misfit)
+        assert start >= end + len(loudness(chime)) and misfit < 0.35, (text, start, end, misfit)
         assert find(chime, recording[end : start + 2])[2] < 0.35, text
         end = stop
 

@@ -91,6 +91,7 @@ def test_agent_notifys_stores_are_imported_once(sandbox, name, content):
 
 def test_a_torn_line_is_reported_and_an_import_evicts_nothing(sandbox):
     sandbox.configure("[retention]\nmessage_rows = 2")
+    sandbox.start_daemon()
     sandbox.say("mine")
     (sandbox.project / "messages.jsonl").write_text(LINES + LINES[:40])
     said = sandbox.run("notifyd", "import", ".").stdout

@@ -18,7 +18,6 @@ from install import script
 from install.edits import Edits
 from notifyd import client, held
 from notifyd.clock import now_ms
-from notifyd.errors import DaemonDown
 from notifyd.home import Home
 from notifyd.overview import standings
 from notifyd.store import database, entries
@@ -120,11 +119,7 @@ class Sandbox:
             client.call(self.home, "reload")
 
     def call(self, op, **fields):
-        try:
-            return client.call(self.home, op, **fields)
-        except DaemonDown:
-            self.start_daemon()
-            return client.call(self.home, op, **fields)
+        return client.call(self.home, op, **fields)
 
     def say(self, text, kind="done", source="agent", **fields):
         return self.call("notify", source=source, fields={"type": kind, "message": text} | fields)
