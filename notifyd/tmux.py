@@ -25,6 +25,11 @@ def own_socket() -> str:
     return os.environ.get("TMUX", "").rsplit(",", 2)[0]
 
 
+def is_in_popup() -> bool:
+    """A popup is in a server, but is no pane of it."""
+    return bool(own_socket()) and "TMUX_PANE" not in os.environ
+
+
 @dataclass(frozen=True)
 class Tmux:
     socket: str = ""  # empty for the default server

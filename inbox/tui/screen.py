@@ -19,6 +19,7 @@ from notifyd.store import database, entries, messages, requests, timelines
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry
 from notifyd.store.timelines import Timeline
+from notifyd.tmux import is_in_popup
 from notifyd.why import explain
 
 PAGE = 10
@@ -101,6 +102,8 @@ class Screen(Generic[Item]):
     def do_jump(self) -> None:
         if self.timeline:
             self.host.say(f"Jumped to {go_to(self.host.home, self.timeline, self.host.lend_terminal)}.")
+            if is_in_popup():  # it would cover the pane
+                self.host.act("quit")
         elif self._entry:
             raise Problem("This row belongs to no session, so there is no pane to jump to.")
 

@@ -1,5 +1,8 @@
 """Jumping, in a real tmux with a real client."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from tests.support.terminal import Tmux
@@ -71,3 +74,21 @@ def test_with_no_pane_recorded_the_folder_decides(sandbox, daemon, tmux, desk):
     assert tmux.active_panes() == [exact.id]
     tmux.open("sh")
     assert "ambiguous" in sandbox.run("fleet", "jump", code=1).stderr
+
+
+def test_the_manuals_tmux_lines_give_a_status_line_a_popup_and_a_jump(sandbox, daemon, tmux, desk):
+    manual = (Path(__file__).parents[2] / "docs" / "tui.md").read_text()
+    (settings := sandbox.root / "tmux.conf").write_text(re.search(r"(?s)```tmux\n(.*?)```", manual)[1])
+    agent, other = tmux.open("sh"), tmux.open("sh")
+    agent_in(sandbox, agent)
+    tmux.run("source-file", settings)
+    window = attach(desk, tmux, other)
+    window.see(r"\[!\]1 \d\d:\d\d")
+    window.press("C-b", "j")
+    until(lambda: tmux.active_panes() == [agent.id], explain=window.screen)
+    tmux.run("switch-client", "-t", other.id)
+    window.press("C-b", "i")
+    window.see("APRV")
+    window.press("Enter")
+    until(lambda: tmux.active_panes() == [agent.id], explain=window.screen)
+    window.see_no("Sessions")
