@@ -137,6 +137,30 @@ def test_the_picker_takes_options_ticks_and_own_words(sandbox, daemon, tmux):
     assert answers_of(hook) == ["DuckDB", "Auth, Cache"]
 
 
+def test_a_long_plan_opens_in_the_reader_and_is_sent_back(sandbox, daemon, tmux):
+    hook = sandbox.ask(PLAN, tool_input={"plan": "\n".join(f"Step {number}" for number in range(100))})
+    assert hook.id
+    pane = tmux.open("fleet")
+    pane.see("↓ more")
+    pane.press("y", "G")
+    pane.see(r"(?s)Step 99.*n send back")
+    pane.press("n")
+    pane.type("Too long")
+    pane.press("Enter")
+    assert hook.decision == {"behavior": "deny", "message": "Too long"}
+
+
+def test_the_reply_box_starts_claudes_next_turn(sandbox, daemon, tmux, claude):
+    sandbox.run("notifyd", "install")
+    claude.start().say("Hello", "Ready.", "You are welcome.")
+    pane = tmux.open("fleet")
+    pane.see(r"(?s)Ready\..*t reply")
+    pane.press("t")
+    pane.type("Thanks")
+    pane.press("Enter")
+    pane.see("You are welcome.")
+
+
 def test_the_fleet_panel_and_the_daemons_overlay(sandbox, daemon, tmux):
     sandbox.hook("claude/SessionStart.startup", "new")
     hooks = [hook for name in ("one", "two") if (hook := sandbox.ask(**bash(name))).id]

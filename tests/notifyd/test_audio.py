@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from notifyd import message
+from notifyd import client, message
 from notifyd.alerts import speech
 from sounds import make, players, voices
 from tests.support.sandbox import need
@@ -155,6 +155,30 @@ def test_progress_never_passes_what_is_playing_and_skip_and_stop_are_immediate(s
     until(lambda: not any(each.name() == "espeak-ng" for each in sandbox.processes()))
     sandbox.say("four")
     assert ear.wait_for(3) == ["done. one", "done. two", "done. four"]
+
+
+def test_the_tuis_keys_skip_stop_and_mute(sandbox, ear, daemon, tmux):
+    ear.hold()
+    pane = tmux.open("fleet")
+    pane.see("b inbox")
+    last = [sandbox.say(text)["id"] for text in ("one", "two", "three")][-1]
+    ear.wait_for(1)
+    pane.press("s")
+    ear.wait_for(2)
+    pane.press("S", "m")
+    until(sandbox.home.muted.exists)
+    assert played_up_to(sandbox) == last
+    assert ear.wait_for(2) == ["done. one", "done. two"]
+
+
+@pytest.mark.parametrize("flag", ["--log-level", "--log-level-audio"])
+def test_a_threshold_silences_the_levels_below_it(sandbox, ear, flag):
+    sandbox.spawn("notifyd", "run", flag, "error", stderr=subprocess.DEVNULL)
+    until(lambda: client.ping(sandbox.home))
+    for level in ("warn", "error"):
+        sandbox.say("it", level, "app", app="make")
+    assert ear.wait_for(1) == ["error. make. it"]
+    assert len(sandbox.rows()) == 2
 
 
 def test_mute_outlives_a_restart(sandbox, ear, daemon):

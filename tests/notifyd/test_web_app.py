@@ -63,6 +63,35 @@ def test_questions_are_answered_and_a_card_settled_elsewhere_says_so(sandbox, pa
     expect(page.get_by_role("button", name="Approve", exact=True)).to_have_count(0)
 
 
+def test_a_plan_is_read_and_sent_back_or_approved(sandbox, page):
+    plan = "claude/PermissionRequest.ExitPlanMode"
+    first = sandbox.ask(plan, tool_input={"plan": "1. Drop the table"})
+    expect(page.get_by_role("article")).to_contain_text("1. Drop the table")
+    page.get_by_label("Comment").fill("Back it up first")
+    tap(page, "Send back")
+    assert first.decision == {"behavior": "deny", "message": "Back it up first"}
+    second = sandbox.ask(plan, tool_input={"plan": "1. Back it up"})
+    page.get_by_role("article").filter(has_text="1. Back it up").get_by_role("button", name="Approve", exact=True).tap()
+    assert second.decision == {"behavior": "allow", "updatedInput": {"plan": "1. Back it up"}}
+
+
+def test_skip_ends_one_item_and_stop_ends_all(sandbox, ear, page):
+    ear.hold()
+    last = [sandbox.say(text)["id"] for text in ("one", "two", "three")][-1]
+    ear.wait_for(1)
+    tap(page, "Skip")
+    ear.wait_for(2)
+    tap(page, "Stop")
+    until(lambda: sandbox.call("status")["last_played_id"] == last)
+    assert ear.wait_for(2) == ["done. one", "done. two"]
+
+
+def test_the_browser_accepts_the_manifest(page):
+    manifest = page.context.new_cdp_session(page).send("Page.getAppManifest")
+    assert (manifest["errors"], manifest["manifest"]["display"]) == ([], "kStandalone")
+    assert page.request.get(manifest["manifest"]["icons"][0]["url"]).body().startswith(b"\x89PNG")
+
+
 def test_the_switches_the_composer_and_the_filters(sandbox, page):
     sandbox.send("claude/Stop")
     for name in ("Away", "Mute", "Snooze shop for 30 minutes"):
