@@ -107,6 +107,10 @@ class Adapter:
             return describe.command(as_object(tool_input))
         return describe.call(tool, tool_input, cwd)
 
+    def files_at_stake(self, payload: Payload) -> list[str]:
+        """The paths that a request would replace or delete whole, without showing what they hold."""
+        return []
+
     def locate(self, envelope: Envelope, place: Place) -> Place:
         """Add what only this agent's environment and processes can tell."""
         return place

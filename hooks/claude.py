@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from hooks import describe
+from hooks import describe, overwrites
 from hooks.adapter import Adapter, Registration, boxed_draft, pid_from, waiting
 from hooks.decisions import Asks, Choices, Decision, Grant, Option, Question
 from hooks.envelope import Envelope, parse_json
@@ -61,6 +61,8 @@ class Claude(Adapter):
                 return self._question(tool, payload, early=True)
             case "PermissionRequest" if tool in (QUESTION_TOOL, PLAN_TOOL):
                 return self._question(tool, payload, early=False)
+            case "PermissionRequest" if tool == "Write" and text(self.tool_input(payload), "file_path"):
+                return self._write(payload)
             case "PostToolUse" if tool == QUESTION_TOOL:
                 answers = as_object(as_object(self.tool_input(payload)).get("answers"))
                 given = [text(answers, question.text) for question in self.choices(payload).questions]
@@ -89,6 +91,19 @@ class Claude(Adapter):
         description = describe.questions(tool_input) if tool == QUESTION_TOOL else _plan(text(tool_input, "plan"))
         calls = (self.fingerprint(payload),)
         return describe.asked(Kind.QUESTION, description, tool, tool_input, calls=calls, early=early)
+
+    def _write(self, payload: Payload) -> Event:
+        fields = as_object(self.tool_input(payload))
+        path = text(fields, "file_path")
+        summary = f"Write {describe.relative(path, text(payload, 'cwd'))}"
+        summary += " (overwrites it)" if overwrites.exists(payload, path) else ""
+        change = describe.diff(path, overwrites.old_text(payload, path), text(fields, "content"))
+        detail = (*overwrites.warning(payload, path), change, *describe.others(fields, "file_path", "content"))
+        return describe.asked(Kind.APPROVAL, (summary, detail), "Write", fields, calls=(self.fingerprint(payload),))
+
+    def files_at_stake(self, payload: Payload) -> list[str]:
+        path = text(self.tool_input(payload), "file_path")
+        return [path] if path and payload.get("tool_name", "Write") == "Write" else []
 
     def _notification(self, notification_type: str, payload: Payload) -> Event | None:
         message = text(payload, "message")

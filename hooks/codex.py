@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from hooks import describe
+from hooks import arguments, describe, overwrites
 from hooks.adapter import Adapter, Registration, waiting
 from hooks.envelope import Envelope
 from hooks.events import REQUESTS, Block, Event, Kind, Place
@@ -14,6 +14,12 @@ from hooks.payload import Payload, as_object, error_message, fingerprint, text
 
 QUESTION_TOOL = "request_user_input"
 HEADLESS_VERBS = {"exec", "e", "review"}
+# These are the options that take no value.
+SWITCHES = {
+    *("--no-daemon", "--no-alt-screen", "--search", "--oss", "--cloud", "--strict-config", "--worktree", "--yolo"),
+    *("--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"),
+}
+REPLACED_FILE = re.compile(r"^[ \t]*\*\*\* (Add File|Delete File|Move to): (.+?)[ \t\r]*$", re.MULTILINE)
 TITLE_PROMPT = "Generate a concise, single-line task title"
 PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 
@@ -39,6 +45,8 @@ class Codex(Adapter):
         elif name == "SessionStart" and payload.get("source") == "compact":
             return None
         event = super().read(name, qualifier, payload)
+        if event and event.kind is Kind.APPROVAL:
+            event = _with_losses(event, payload)
         return event and replace(
             event,
             owner=text(payload, "agent_id"),
@@ -58,30 +66,53 @@ class Codex(Adapter):
         files = ", ".join(describe.relative(path, cwd) for path in PATCHED_FILE.findall(patch))
         return f"Edit {files or 'files'}", (Block("diff", patch), *describe.others(as_object(tool_input), "command"))
 
+    def files_at_stake(self, payload: Payload) -> list[str]:
+        return list(_replaced_files(payload))
+
     def locate(self, envelope: Envelope, place: Place) -> Place:
         place = replace(place, hint_file=text(envelope.payload, "transcript_path"))
         if not (process := self.own_process(envelope)):
             return place
-        if "app-server" in process.argv:
+        verb = arguments.subcommand(process.argv, SWITCHES)
+        if verb == "app-server":
             # The server has the environment of whichever pane happened to start it.
             return replace(place, pid=process.pid, shared=True, tmux_pane="")
-        return replace(place, pid=process.pid, headless=bool(HEADLESS_VERBS & set(process.argv)))
+        return replace(place, pid=process.pid, headless=verb in HEADLESS_VERBS)
 
     def hints(self, session_id: str, path: str) -> Hints:
         return Rollout(path)
 
     def managed_argv(self, argv: list[str]) -> list[str]:
-        runs_its_own_hooks = {"--no-daemon", *HEADLESS_VERBS} & set(argv)
+        is_headless = arguments.subcommand(argv, SWITCHES) in HEADLESS_VERBS
+        runs_its_own_hooks = is_headless or arguments.has_option(argv, ["--no-daemon"])
         return argv if runs_its_own_hooks else [argv[0], "--no-daemon", *argv[1:]]
 
     def queue_command(self, session_id: str, place: Place, prompt: str) -> tuple[list[str], dict[str, str]]:
         codex_home = place.hint_file.rpartition("/sessions/")[0]
-        arguments = ["queue", f"--thread={session_id}", f"--message={prompt}"]
-        return arguments, {"CODEX_HOME": codex_home} if codex_home else {}
+        words = ["queue", f"--thread={session_id}", f"--message={prompt}"]
+        return words, {"CODEX_HOME": codex_home} if codex_home else {}
 
 
-def _question_call(arguments: object) -> str:
-    return fingerprint(QUESTION_TOOL, describe.questions(as_object(arguments))[0])
+def _replaced_files(payload: Payload) -> dict[str, str]:
+    """What a patch does to each file whose present lines it does not show."""
+    patch = text(payload.get("tool_input"), "command") if payload.get("tool_name") == "apply_patch" else ""
+    return {path: "deletes" if how == "Delete File" else "overwrites" for how, path in REPLACED_FILE.findall(patch)}
+
+
+def _with_losses(event: Event, payload: Payload) -> Event:
+    summary = event.summary
+    losses: list[Block] = []
+    for path, verb in _replaced_files(payload).items():
+        losses += overwrites.warning(payload, path, verb)
+        if old := overwrites.old_text(payload, path):
+            losses.append(describe.diff(path, old.removesuffix("\n"), ""))
+        if overwrites.exists(payload, path):
+            summary += f" ({verb} {describe.relative(path, text(payload, 'cwd'))})"
+    return replace(event, summary=summary, detail=(*losses, *event.detail))
+
+
+def _question_call(tool_input: object) -> str:
+    return fingerprint(QUESTION_TOOL, describe.questions(as_object(tool_input))[0])
 
 
 class Rollout(Transcript):

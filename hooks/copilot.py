@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from hooks import describe
 from hooks.adapter import Adapter, Registration, boxed_draft, pid_from, waiting
+from hooks.arguments import has_option
 from hooks.decisions import Decision
 from hooks.envelope import Envelope
 from hooks.events import EVERY_OWNER, REQUESTS, Block, Event, Kind, Place
@@ -20,6 +21,7 @@ NEEDS_NO_HUMAN = ("shell_completed", "shell_detached_completed", "agent_complete
 # A reply that lies before a prompt, or before an earlier stop, is that of an earlier turn.
 TURN_RECORD = re.compile(rb'^{"type":"(assistant.message|user.message|hook.start".*"hookType":"agentStop)"')
 HEADLESS_FLAGS = ("-p", "--prompt")
+TEXT_OPTIONS = ("-i", "--interactive", "-n", "--name")
 
 
 class Copilot(Adapter):
@@ -106,7 +108,7 @@ class Copilot(Adapter):
         return replace(
             place,
             pid=process.pid if process else pid_from(envelope, "COPILOT_LOADER_PID"),
-            headless=any(word.partition("=")[0] in HEADLESS_FLAGS for word in (process.argv if process else ())),
+            headless=has_option(process.argv if process else (), HEADLESS_FLAGS, TEXT_OPTIONS),
             hint_file=f"{home}/session-state/{self.session_id(as_object(envelope.payload))}/events.jsonl",
         )
 

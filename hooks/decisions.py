@@ -22,6 +22,7 @@ class Wait(Struct, frozen=True):
     pid: int = 0
     managed_by: int = 0  # the process that `fleet run` became
     hold_all: bool = False
+    started: str = ""  # This tells the hook from a later process with the same pid.
 
 
 class Option(Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct
 
-from hooks.shim import MAX_PAYLOAD
+from hooks.shim import HEAD, MAX_PAYLOAD
 
 MAX_DEPTH = 200
 MAX_LINE = 3 * MAX_PAYLOAD + (1 << 20)  # quoting turns two bytes of UTF-8 into six
@@ -43,6 +43,8 @@ class Envelope(Struct):
     payload: Any = UNSET
     payload_text: str | None = None  # not yet parsed
     payload_head: str | None = None  # the start of one that is too large to send
+    steady: int | None = None  # The sender's steady clock, in milliseconds.
+    boot: Path = ""  # The run of the machine that `steady` counts in.
 
 
 def parse_json(data: bytes) -> Any:
@@ -87,4 +89,16 @@ def open_envelope(fields: Any) -> Envelope:
     elif envelope.payload is UNSET:
         raise Unreadable("Object missing required field `payload`")
     check_depth(envelope.payload)
+    return envelope
+
+
+def salvage(fields: dict[str, Any]) -> Envelope:
+    """The envelope of a payload that cannot be read, with the names that its start gives."""
+    rest = {key: value for key, value in fields.items() if key not in ("payload", "payload_text")}
+    head = fields.get("payload_text") or fields.get("payload_head")
+    try:
+        envelope = open_envelope(rest | {"payload_head": head[:HEAD] if isinstance(head, str) else ""})
+    except Unreadable:
+        return open_envelope(rest | {"payload_head": ""})
+    envelope.payload = {key: value for key, value in envelope.payload.items() if len(value) <= 4096}
     return envelope

@@ -80,3 +80,4 @@ class Place(Struct, frozen=True, omit_defaults=True):
     tmux_pane: str = ""
     hint_file: str = ""  # a transcript or status file that shows what hooks miss
     far_id: int = 0  # the session's number on the linked machine that owns it
+    started: str = ""  # This tells the process from a later one with the same pid.

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from hooks import describe
 from hooks.adapter import Adapter, Registration
+from hooks.arguments import has_option
 from hooks.envelope import Envelope
 from hooks.events import Block, Event, Kind, Place
 from hooks.payload import Payload, as_object, fingerprint, text
@@ -47,7 +48,8 @@ class Gemini(Adapter):
     def locate(self, envelope: Envelope, place: Place) -> Place:
         if not (process := self.own_process(envelope)):
             return place
-        return replace(place, pid=process.pid, headless=bool({"-p", "--prompt"} & set(process.argv)))
+        headless = has_option(process.argv, ("-p", "--prompt"), taking_any_text=("-i", "--prompt-interactive"))
+        return replace(place, pid=process.pid, headless=headless)
 
 
 def _prompt(details: Payload, message: str, cwd: str) -> Event:

@@ -10,7 +10,7 @@ from hooks.adapter import pid_from
 from hooks.decisions import Wait
 from hooks.envelope import Envelope
 from hooks.events import Block, Event, Place
-from hooks.payload import as_object, text
+from hooks.payload import Payload, as_object, text
 from hooks.registry import adapter_for
 from hooks.shim import HOLD_ALL, MANAGED, MAX_PAYLOAD
 
@@ -26,28 +26,35 @@ class Report(Struct, frozen=True):
     event: Event
     place: Place
     payload: Any = None
-    oversized: bool = False  # the payload was too large to send
+    oversized: bool = False  # The payload is missing, as it was too large to send or could not be read.
     from_shim: bool = False  # so `place` is all that can be known
     wait: Wait | None = None
+    fault: str = ""  # Why the payload is missing.
 
 
 def shorten(summary: str) -> str:
     return summary if len(summary) <= MAX_SUMMARY else summary[: MAX_SUMMARY - 1] + "…"
 
 
-def read_report(envelope: Envelope, uid: str) -> Report | None:
+def read_event(agent: str, raw_event: str, payload: Payload) -> Event | None:
+    name, _, qualifier = raw_event.partition(":")
+    return adapter_for(agent).read(name, qualifier, payload)
+
+
+def read_report(envelope: Envelope, uid: str, fault: str = "") -> Report | None:
+    """`fault` says why the payload could not be read, if the envelope was salvaged."""
     adapter = adapter_for(envelope.agent)
     payload = as_object(envelope.payload)
     session_id = adapter.session_id(payload)
-    name, _, qualifier = envelope.raw_event.partition(":")
-    if not (event := adapter.read(name, qualifier, payload)):
+    if not (event := read_event(envelope.agent, envelope.raw_event, payload)):
         return None
     # An agent's own stamp orders its concurrent hooks better than the moments at which they started.
     ts = event.ts if 0 <= envelope.ts - event.ts < MAX_HOOK_START_MS else envelope.ts
     event = replace(event, ts=ts, uid=uid, summary=shorten(event.summary))
     oversized = envelope.payload_head is not None
     if oversized:
-        note = f"The input is over {MAX_PAYLOAD >> 20} MiB: read it in the terminal."
+        fault = fault or f"it is over {MAX_PAYLOAD >> 20} MiB"
+        note = f"notifyd cannot read the input: {fault}. Read it in the terminal."
         event = replace(event, detail=(Block("text", note),), calls=(), tool_input=None)
 
     cwd = envelope.cwd or text(payload, "cwd", "working_directory")[:4096]
@@ -62,7 +69,7 @@ def read_report(envelope: Envelope, uid: str) -> Report | None:
     if host:  # its processes and files are not ours to look at
         place = Place(cwd=place.cwd, project=place.project, headless=place.headless)
     wait = None
-    if envelope.waiting_pid is not None and name == adapter.deciding_event and not oversized:
+    if envelope.waiting_pid is not None and envelope.raw_event.partition(":")[0] == adapter.deciding_event:
         pid, managed_by = 0 if host else envelope.waiting_pid, pid_from(envelope, MANAGED.decode())
         wait = Wait(adapter.asks(envelope, place), pid, managed_by, HOLD_ALL.decode() in envelope.env)
     return Report(
@@ -76,4 +83,5 @@ def read_report(envelope: Envelope, uid: str) -> Report | None:
         oversized=oversized,
         from_shim=bool(envelope.parents),
         wait=wait,
+        fault=fault,
     )

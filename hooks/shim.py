@@ -19,8 +19,10 @@ SPOOL_LOCK = "notify.fallback.lock"
 SPAWN_LOCK = "notify.spawn.lock"
 
 MAX_PAYLOAD = 16 << 20
+HEAD = 8192  # This much is kept of a payload that cannot be sent or read.
 MAX_SPOOL = 256 << 20
 STDIN_SECS = 1.5
+STDIN_SECS_A_MIB = 0.3  # A large input takes its time on a busy machine, and must not be cut short.
 ACK_SECS = 1.0
 START_SECS = 10.0
 ANCESTORS = 3
@@ -40,7 +42,12 @@ DAEMON_ENV = (
     b"HOME", b"USER", b"LOGNAME", b"PATH", b"LANG", b"LC_ALL", b"LC_CTYPE", b"TZ", b"TMPDIR", b"TMUX_TMPDIR",
     b"DISPLAY", b"WAYLAND_DISPLAY", b"XAUTHORITY", b"DBUS_SESSION_BUS_ADDRESS", b"XDG_RUNTIME_DIR", b"XDG_DATA_DIRS",
     b"PULSE_SERVER", b"SSH_AUTH_SOCK",
+    b"http_proxy", b"https_proxy", b"all_proxy", b"no_proxy", b"HTTP_PROXY", b"HTTPS_PROXY", b"ALL_PROXY", b"NO_PROXY",
+    b"SSL_CERT_FILE", b"SSL_CERT_DIR", b"REQUESTS_CA_BUNDLE", b"CURL_CA_BUNDLE",
 )  # fmt: skip
+
+# This clock counts the time asleep, and setting the date does not move it. On macOS, the monotonic one is like that.
+STEADY_CLOCK: int = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
 quote = encode_basestring_ascii
@@ -60,6 +67,9 @@ class Deadline:
         _signal.setitimer(_signal.ITIMER_REAL, 0)
         return kind is TimeoutError
 
+    def extend(self, seconds: float) -> None:
+        _signal.setitimer(_signal.ITIMER_REAL, _signal.getitimer(_signal.ITIMER_REAL)[0] + seconds)
+
     def expire(self, *_: object) -> None:
         raise TimeoutError
 
@@ -72,20 +82,34 @@ def read_payload() -> bytes:
     """Standard input. Far past the limit it is left unread, since it may have no end."""
     data = bytearray()
     size = 0
-    with Deadline(STDIN_SECS):
+    deadline = Deadline(STDIN_SECS)
+    with deadline:
         while size < 4 * MAX_PAYLOAD and (chunk := posix.read(0, 1 << 16)):
             if size <= MAX_PAYLOAD:
                 data += chunk
+                deadline.extend(STDIN_SECS_A_MIB * len(chunk) / (1 << 20))
             size += len(chunk)
     return bytes(data)
 
 
-def read_proc(pid: int, name: str) -> bytes:
+def read_proc(pid: "int | str", name: str) -> bytes:
     file = posix.open(f"/proc/{pid}/{name}", posix.O_RDONLY)
     try:
         return posix.read(file, 4096)
     finally:
         posix.close(file)
+
+
+def steady_ms() -> int:
+    return time.clock_gettime_ns(STEADY_CLOCK) // 1_000_000
+
+
+def boot_id() -> str:
+    """Names this run of the machine, since the steady clock starts again with each. It is empty on macOS."""
+    try:
+        return read_proc("sys", "kernel/random/boot_id")[:8].decode()
+    except OSError:
+        return ""
 
 
 def describe_parents() -> str:
@@ -111,17 +135,16 @@ def make_envelope(envelope_id: str, agent: str, event: str, env_names: "tuple[by
     ts = time.time_ns() // 1_000_000
     payload = read_payload()
     # The payload is quoted, never spliced in, so that it cannot break the line or set our keys.
-    body = (
-        f'"payload_text":{quote_bytes(payload)}'
-        if len(payload) <= MAX_PAYLOAD
-        else f'"payload_head":{quote_bytes(payload[:8192])}'
-    )
+    body = f'"payload_text":{quote_bytes(payload)}' if len(payload) <= MAX_PAYLOAD else ""
+    if not 0 < len(body) <= 3 * MAX_PAYLOAD + 100:  # Quoting makes six bytes of a control character.
+        body = f'"payload_head":{quote_bytes(payload[:HEAD])}'
     env = ",".join(
         [f"{quote_bytes(name)}:{quote_bytes(posix.environ[name])}" for name in env_names if name in posix.environ]
     )
     return (
         f'{{"protocol_version":1,"id":"{envelope_id}","agent":{quote(agent)},"raw_event":{quote(event)},'
-        f'"ts":{ts},"host":{quote(posix.uname().nodename)},"env":{{{env}}},"parents":[{describe_parents()}],{body}}}\n'
+        f'"ts":{ts},"steady":{steady_ms()},"boot":"{boot_id()}","host":{quote(posix.uname().nodename)},'
+        f'"env":{{{env}}},"parents":[{describe_parents()}],{body}}}\n'
     ).encode()
 
 

@@ -8,7 +8,7 @@ from notifyd import client, jump
 from notifyd.errors import DaemonDown, Problem
 from notifyd.home import Home
 from notifyd.links import commands
-from notifyd.store import database, links
+from notifyd.store import database, links, timelines
 from notifyd.store.timelines import Timeline
 from notifyd.tmux import Tmux, own_socket
 
@@ -19,7 +19,9 @@ def go_to(home: Home, timeline: Timeline, terminal: Lender | None) -> str:
     """Jump, clear the marker, and return the pane's name. `terminal` lends ours to tmux, if we have one."""
     if timeline.place.far_id:
         return _go_far(home, timeline, terminal)
-    destination = jump.locate(timeline)
+    with database.reading(home.database) as db:
+        sessions = timelines.live(db)
+    destination = jump.locate(timeline, sessions)
 
     def clear_marker() -> None:
         with suppress(DaemonDown):  # the jump is still worth making
@@ -29,7 +31,7 @@ def go_to(home: Home, timeline: Timeline, terminal: Lender | None) -> str:
         clear_marker()
         with terminal():
             jump.attach(jump.attach_command(destination.tmux, destination.pane.id))
-    elif jump.show(destination) or destination.is_our_server:
+    elif jump.show(destination):
         clear_marker()
     else:
         raise Problem(f"No terminal is attached to tmux. Run `fleet jump` in one to see {destination.pane.name}.")

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from hooks import shim
-from notifyd.errors import BadRequest, DaemonDown, Problem
+from notifyd.deadlines import ALLOWED_SECS, CLIENT_GRACE_SECS, Deadline
+from notifyd.errors import DaemonDown, Problem, Unknown, with_code
 from notifyd.home import Home
 
 MAX_SOCKET_PATH = 100
@@ -34,15 +35,22 @@ def connect(path: Path, timeout: float = REPLY_SECS) -> socket.socket:
     return connection
 
 
-def exchange(path: Path, request: dict[str, Any], timeout: float = REPLY_SECS) -> dict[str, Any]:
-    with connect(path, timeout) as connection, connection.makefile("rb") as replies:
+def exchange(path: Path, request: dict[str, Any], timeout: float | None = None) -> dict[str, Any]:
+    """A decision or a reply is given a deadline, so that it cannot take effect after we have stopped waiting."""
+    op, silence = str(request.get("op")), "notifyd does not answer. Run `notifyd restart`."
+    if allowed := ALLOWED_SECS.get(op):
+        deadline = Deadline.after(min(allowed, timeout or allowed))
+        request = request if "not_after" in request else {"deadline": deadline.at} | request
+        timeout = timeout or deadline.patience(op, CLIENT_GRACE_SECS)
+        silence = "notifyd did not answer, so it is unknown whether that arrived. Look before you send it again."
+    with connect(path, timeout or REPLY_SECS) as connection, connection.makefile("rb") as replies:
         try:
             connection.sendall(json.dumps(request).encode() + b"\n")
             reply: dict[str, Any] = json.loads(replies.readline())
         except (OSError, ValueError):
-            raise Problem("notifyd does not answer. Run `notifyd restart`.") from None
+            raise Unknown(silence) from None
     if reply.get("ok") is False:
-        raise (BadRequest if reply.get("bad_request") else Problem)(reply["error"])
+        raise with_code("bad_request" if reply.get("bad_request") else reply.get("code"), reply["error"])
     return reply
 
 
@@ -64,7 +72,7 @@ def start(home: Home) -> dict[str, Any]:
     return running
 
 
-def call(home: Home, op: str, timeout: float = REPLY_SECS, **fields: Any) -> dict[str, Any]:
+def call(home: Home, op: str, timeout: float | None = None, **fields: Any) -> dict[str, Any]:
     """Perform an operation, starting the daemon if need be."""
     request = {"op": op, **fields}
     try:

@@ -25,7 +25,7 @@ TIME_OF_DAY = r"([01]?\d|2[0-3]):([0-5]\d)"
 
 def host_and_port(address: str) -> tuple[str, int]:
     host, _, port = address.strip().rpartition(":")
-    if not (port.isascii() and port.isdecimal() and int(port[:6]) < 65536) or "/" in host:
+    if not (port.isascii() and port.isdecimal() and len(port) < 20 and int(port) < 65536) or re.search(r"[/\0]", host):
         raise ValueError(f"`address` takes HOST:PORT or PORT, not {address!r}")
     return host.strip("[]") or DEFAULT_HOST, int(port)
 

@@ -11,13 +11,11 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from install import agents, script
-from notifyd import __version__, client, health
-from notifyd.alerts import ntfy
-from notifyd.alerts.phone import Undelivered
+from notifyd import __version__, client, disk, health
 from notifyd.config import Config, load_config
 from notifyd.errors import Problem
 from notifyd.home import Home
-from notifyd.store import database, deliveries, devices, timelines
+from notifyd.store import database, deliveries, devices, repairs, timelines
 from notifyd.store.deliveries import Result
 
 PROBE_SECS = 6
@@ -39,7 +37,10 @@ class Finding(NamedTuple):
 
 def examine(home: Home) -> list[Finding]:
     findings = list(_wiring(home))
-    if any(each.status in ("ok", "fail") for each in findings):
+    is_wired = any(each.status in ("ok", "fail") for each in findings)
+    if no_room := disk.problem(home):  # The probe would fail too, and blame the hook.
+        findings.append(Finding("disk", "fail", *no_room.rsplit(". ", 1)))
+    elif is_wired:
         findings += _hook(home)
     else:
         findings.append(Finding("wiring", "warn", "No agent is wired.", INSTALL))
@@ -50,7 +51,7 @@ def examine(home: Home) -> list[Finding]:
         config = Config()
         findings.append(Finding("config", "warn", str(problem), "Correct the file. Until then older settings stay."))
     running = None
-    with suppress(Problem):
+    with suppress(Problem, OSError):
         running = client.call(home, "ping")
     findings += [_daemon(running), _spool(home), _database(home, running), *_desk(home, config, running)]
     has_tmux = shutil.which("tmux")
@@ -122,10 +123,15 @@ def _database(home: Home, running: dict[str, Any] | None) -> Finding:
     try:
         with database.reading(home.database) as db:
             verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+            damaged = repairs.find(db) if verdict == "ok" else []
     except Problem as problem:
         return Finding("database", "warn", *str(problem).rsplit(". ", 1))
     if verdict != "ok":
         return Finding("database", "warn", f"It is damaged: {verdict}", "Run `notifyd restart` to set it aside.")
+    if damaged:
+        return Finding("database", "warn", f"{len(damaged)} row(s) are damaged.", "Run `notifyd restart` to mend them.")
+    if mended := health.repairs_made(home):
+        return Finding("database", "warn", *mended.rsplit(". ", 1))
     if aside := database.damaged_copies(home.database):
         return Finding(
             "database", "warn", f"A damaged one was set aside as {aside[-1]}.", "Recover or delete that file."
@@ -174,7 +180,7 @@ def _phone(home: Home, config: Config) -> Iterator[Finding]:
     if not any(set_up.values()):
         yield Finding("phone", "off", "no push, ntfy or apprise is set up")
     for name in filter(set_up.__getitem__, set_up):
-        problem = _ntfy_problem(config) if name == "ntfy" else None
+        problem = _ntfy_problem(home) if name == "ntfy" else None
         if name == "apprise" and not importlib.util.find_spec("apprise"):
             problem = "apprise is not installed.", "Install notifyd with its `apprise` extra."
         if not problem and (tried := last.get(name)) and tried[0] is Result.FAILED:
@@ -185,15 +191,12 @@ def _phone(home: Home, config: Config) -> Iterator[Finding]:
         yield Finding("phone", "warn", f"{name}: {problem[0]}", problem[1]) if problem else Finding("phone", "ok", name)
 
 
-def _ntfy_problem(config: Config) -> tuple[str, str] | None:
+def _ntfy_problem(home: Home) -> tuple[str, str] | None:
     try:
-        if config.ntfy.approvals and ntfy.can_read(config.ntfy, with_token=False):
-            return "Anyone can read the topic, so it gets no buttons.", "Restrict the topic on the server."
-        if not ntfy.can_read(config.ntfy, with_token=True):
-            return "The server refuses the token.", "Correct `token` under [ntfy]."
-    except Undelivered as error:
-        return str(error), "Check `server` under [ntfy]."
-    return None
+        found = client.call(home, "check_ntfy", CHECK_SECS)["problem"]
+    except (Problem, OSError):
+        return "Only the daemon can test it, and that did not answer.", RESTART
+    return (found[0], found[1]) if found else None
 
 
 def _links(home: Home) -> Iterator[Finding]:

@@ -2,12 +2,32 @@
 
 
 class Problem(Exception):
-    pass
+    """Its `code` travels with the message, so that no program has to read the words."""
+
+    code = "failed"
 
 
 class DaemonDown(Problem):
-    pass
+    code = "daemon_down"
 
 
 class BadRequest(Problem):
     """The caller's input is wrong, as opposed to the state of things."""
+
+    code = "bad_request"
+
+
+class TooLate(Problem):
+    """The deadline passed first, so nothing was done and nothing will be."""
+
+    code = "too_late"
+
+
+class Unknown(Problem):
+    """No answer came, so it may or may not have been done."""
+
+    code = "unknown"
+
+
+def with_code(code: object, message: str) -> Problem:
+    return next((kind for kind in (BadRequest, TooLate, Unknown) if kind.code == code), Problem)(message)

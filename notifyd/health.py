@@ -7,7 +7,7 @@ from typing import Any
 from install import agents, script
 from install.edits import WiringError
 from install.wiring import Wiring
-from notifyd import client, control, held
+from notifyd import client, control, disk, held
 from notifyd.clock import now_ms
 from notifyd.config import load_config
 from notifyd.errors import Problem
@@ -25,6 +25,13 @@ def count_lines(*paths: Path) -> int:
         except FileNotFoundError:
             continue
     return count
+
+
+def repairs_made(home: Home) -> str | None:
+    count = count_lines(home.repairs)
+    return (
+        f"{count} damaged row(s) were rebuilt or set aside. Look at {home.repairs}, then delete it." if count else None
+    )
 
 
 def status(home: Home) -> dict[str, Any]:
@@ -50,6 +57,7 @@ def status(home: Home) -> dict[str, Any]:
         load_config(home.config)
     except Problem as problem:
         problems.append(str(problem))
+    problems += filter(None, (disk.problem(home), repairs_made(home)))
     problems += running["problems"].values() if running else ()
     problems += [f"A damaged database was set aside as {path}." for path in database.damaged_copies(home.database)]
     return {

@@ -8,19 +8,23 @@ from hooks.decisions import Choices
 from hooks.events import Block
 from hooks.payload import Payload
 from hooks.registry import adapter_for
+from hooks.report import read_event
 from notifyd import processes
 from notifyd.errors import Problem
-from notifyd.store import requests
+from notifyd.store import requests, timelines
 from notifyd.store.database import Database
 from notifyd.store.requests import DECISIONS, Outcome, Record
 
 MAX_CANDIDATES = 20
+MIN_PREFIX = 4
 MIN_SESSION_START = 8
 EVERY_CALL_WARNING = "An approval here overrides the agent's own deny rules."
 
 
 class Miss(Problem):
     """There is nothing to decide."""
+
+    code = "miss"
 
     def __init__(self, message: str, record: Record | None = None) -> None:
         super().__init__(message)
@@ -40,7 +44,9 @@ class Asked(Struct, frozen=True):
 
 
 def is_waiting(record: Record) -> bool:
-    return record.held and (not record.hook_pid or bool(processes.find_agent(record.hook_pid, record.entry.ts)))
+    return record.held and (
+        not record.hook_pid or processes.lives(record.hook_pid, record.entry.ts, record.hook_started)
+    )
 
 
 def waiting(db: Database) -> list[Record]:
@@ -50,30 +56,46 @@ def waiting(db: Database) -> list[Record]:
 
 def read(db: Database, record: Record) -> Asked:
     adapter, payload = adapter_for(record.entry.agent), requests.payload(db, record)
-    event = adapter.read(record.entry.raw_event, "", payload)
+    event = read_event(record.entry.agent, record.entry.raw_event, payload)
     assert event
     warning = EVERY_CALL_WARNING if adapter.hooks_every_call else None
     return Asked(record, payload, event.tool, event.tool_input, event.detail, adapter.choices(payload), warning)
 
 
-def find(db: Database, name: str) -> Record:
-    """The waiting request with this id or start of one, or the only one of this session."""
+def find(db: Database, name: str, shortest_prefix: int = MIN_PREFIX, by_session_prefix: bool = True) -> Record:
+    """The waiting request with this id or start of one, or the only one of the session with this id or start of one."""
     # Settled requests count too, so that the start of an old id never comes to mean a new request.
     by_id = requests.starting_with(db, name, MAX_CANDIDATES) if name else []
-    found = [record for record in by_id if name in (record.id, record.short_id)]
-    found = found or [record for record in waiting(db) if _is_of_session(record, name)] or by_id
+    if exact := [record for record in by_id if name in (record.id, record.short_id)]:
+        return _only(exact, name)
+    if timelines.is_whole_id(db, name):
+        return of_session(db, name)
+    if by_id and len(name) < shortest_prefix:
+        raise Miss(f"{name!r} is too short to name a request. Give at least {shortest_prefix} characters of its id.")
+    if by_session_prefix and len(name) >= MIN_SESSION_START:
+        by_id += [record for record in waiting(db) if record.entry.session_id.startswith(name)]
+    return _only(by_id, name)
+
+
+def of_session(db: Database, session_id: str) -> Record:
+    """The only waiting request of the session with exactly this id."""
+    if not session_id:
+        return _only([], session_id)
+    found = [record for record in waiting(db) if record.entry.session_id == session_id]
+    latest = None if found else requests.latest_of_session(db, session_id)
+    if not (found or latest) and timelines.is_whole_id(db, session_id):
+        raise Miss(f"Session {session_id!r} has no request. `fleet approve` lists those that are held.")
+    return _only([latest] if latest else found, session_id)
+
+
+def _only(found: list[Record], name: str) -> Record:
     if len(found) > 1:
         raise Miss(f"{name!r} fits several requests: {_list(found)}. Give one id.")
-    if not (record := found[0] if found else requests.latest_of_session(db, name) if name else None):
+    if not found:
         raise Miss(f"The request {name!r} is unknown. `fleet approve` lists those that are held.")
-    if not is_waiting(record):
-        raise missed(record)
-    return record
-
-
-def _is_of_session(record: Record, name: str) -> bool:
-    session_id = record.entry.session_id
-    return session_id.startswith(name) if len(name) >= MIN_SESSION_START else bool(name) and session_id == name
+    if not is_waiting(found[0]):
+        raise missed(found[0])
+    return found[0]
 
 
 def _list(records: Iterable[Record]) -> str:

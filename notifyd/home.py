@@ -14,6 +14,8 @@ class Home:
         self.away = path / shim.AWAY
         self.auto_away = path / "away.auto"
         self.muted = path / "muted"
+        self.disk_alarm = path / "disk.full"
+        self.repairs = path / "notifications.repairs.jsonl"
         self.backups = path / "backups"
         self.vapid_key = path / "vapid.pem"
         self.button_key = path / "ntfy.key"

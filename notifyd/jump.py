@@ -3,10 +3,13 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from hooks.registry import adapter_for
+import psutil
+
+from hooks.registry import ADAPTERS, adapter_for
 from notifyd import processes
 from notifyd.errors import Problem
 from notifyd.store.timelines import Timeline
@@ -23,20 +26,36 @@ class Destination:
         return bool(own_socket()) and self.tmux.socket == own_socket()
 
 
+def _agent(timeline: Timeline) -> psutil.Process | None:
+    place = timeline.place
+    return processes.find_agent(place.pid, timeline.ts, place.started) if place.pid else None
+
+
+def _shows(pane: Pane, agent: psutil.Process) -> bool:
+    """An agent with a terminal of its own is shown only by a program in the pane's foreground, such as `script`."""
+    lineage = processes.lineage(agent.pid)
+    if pane.pid not in {process.pid for process in lineage}:
+        return False
+    if processes.tty(agent) in (None, pane.tty):
+        return True
+    host = next((process for process in lineage if processes.tty(process) == pane.tty), None)
+    is_agent = host and any(adapter.runs_as(processes.argv(host)) for adapter in ADAPTERS.values())
+    return bool(host and not is_agent and processes.is_in_foreground(host))
+
+
 def recorded_pane(timeline: Timeline) -> Destination | None:
     """The pane that the hook reported, if the agent still lives there."""
     place, tmux = timeline.place, Tmux(timeline.place.tmux_socket)
     if not (place.tmux_socket and place.tmux_pane):
         return None
     pane = next((pane for pane in tmux.panes() if pane.id == place.tmux_pane), None)
-    if pane and place.pid:
-        agent = processes.find_agent(place.pid, timeline.ts)
-        if not agent or pane.pid not in {process.pid for process in processes.lineage(agent.pid)}:
-            return None
+    if pane and place.pid and not ((agent := _agent(timeline)) and _shows(pane, agent)):
+        return None
     return Destination(tmux, pane) if pane else None
 
 
-def locate(timeline: Timeline) -> Destination:
+def locate(timeline: Timeline, sessions: Sequence[Timeline] = ()) -> Destination:
+    """`sessions` are all that live. Their panes are no candidates for this one."""
     place = timeline.place
     if timeline.host:
         raise Problem(f"That session is on {timeline.host}. `fleet jump` reaches it if that machine is linked.")
@@ -44,28 +63,65 @@ def locate(timeline: Timeline) -> Destination:
         raise Problem(f"Jumping needs tmux, which is not installed. The agent works in {place.cwd}.")
     if destination := recorded_pane(timeline):
         return destination
-    for socket in dict.fromkeys(filter(None, (place.tmux_socket, own_socket()))) or ("",):
-        ourselves = os.environ.get("TMUX_PANE") if socket == own_socket() else None
-        panes = _nearest(Tmux(socket).panes(), timeline, ourselves)
+    others = [each for each in sessions if each.id != timeline.id and not (each.host or each.place.shared)]
+    for tmux in map(Tmux, dict.fromkeys(filter(None, (place.tmux_socket, own_socket()))) or ("",)):
+        if place.pid and not place.shared:
+            agent = _agent(timeline)
+            panes = [pane for pane in tmux.panes() if agent and _shows(pane, agent)]
+        else:
+            panes = _by_folder([pane for pane in tmux.panes() if not _is_taken(tmux, pane, others)], timeline)
         if len(panes) > 1:
             names = ", ".join(pane.name for pane in panes)
             raise Problem(f"It is ambiguous: several panes are in {panes[0].path} ({names}). Pick one in tmux.")
         if panes:
-            return Destination(Tmux(socket), panes[0])
-    raise Problem(f"No tmux pane is in {place.cwd or 'its folder'}. Run agents in tmux to jump to them.")
+            _check_that_it_is_the_only_terminal(panes[0], timeline, others)
+            return Destination(tmux, panes[0])
+    which = f"that {timeline.agent.capitalize()}, which works in {place.cwd or 'an unknown folder'}"
+    raise Problem(f"No tmux pane shows {which}. Run agents in tmux to jump to them.")
 
 
-def _nearest(panes: list[Pane], timeline: Timeline, ourselves: str | None) -> list[Pane]:
-    """The panes in the session's folder, or else in its nearest parent; those that run the agent come first."""
+def _is_taken(tmux: Tmux, pane: Pane, others: Sequence[Timeline]) -> bool:
+    if tmux.socket == own_socket() and pane.id == os.environ.get("TMUX_PANE"):
+        return True
+    family = {process.pid for process in processes.family(pane.pid)}
+    return any(
+        place.pid in family if place.pid else place.tmux_pane == pane.id and tmux.socket in ("", place.tmux_socket)
+        for place in (other.place for other in others)
+    )
+
+
+def _by_folder(panes: list[Pane], timeline: Timeline) -> list[Pane]:
+    """The panes in the session's folder, or else in its nearest parent. Those that run the agent come first."""
     if not timeline.place.cwd:
         return []
-    cwd, adapter = PurePath(os.path.realpath(timeline.place.cwd)), adapter_for(timeline.agent)
-    inside = [pane for pane in panes if pane.path and pane.id != ourselves and cwd.is_relative_to(pane.path)]
-    running = [
-        pane for pane in inside if any(adapter.runs_as(processes.argv(each)) for each in processes.family(pane.pid))
-    ]
-    deepest = max((len(pane.path) for pane in running or inside), default=0)
-    return [pane for pane in running or inside if len(pane.path) == deepest]
+    cwd = PurePath(os.path.realpath(timeline.place.cwd))
+    inside = {pane: _agents_in(pane) for pane in panes if pane.path and cwd.is_relative_to(pane.path)}
+    candidates = [pane for pane, agents in inside.items() if timeline.agent in agents]
+    if not (candidates or timeline.place.shared):
+        candidates = [pane for pane, agents in inside.items() if not agents]
+    deepest = max((len(pane.path) for pane in candidates), default=0)
+    return [pane for pane in candidates if len(pane.path) == deepest]
+
+
+def _agents_in(pane: Pane) -> set[str]:
+    """A shared server descends from the pane that started it, but has no terminal."""
+    return {
+        name
+        for process in processes.family(pane.pid)
+        for name, adapter in ADAPTERS.items()
+        if adapter.runs_as(processes.argv(process)) and processes.tty(process)
+    }
+
+
+def _check_that_it_is_the_only_terminal(pane: Pane, timeline: Timeline, others: Sequence[Timeline]) -> None:
+    """A shared server does not say which of its terminals shows a session."""
+    if timeline.place.shared:
+        taken = {processes.tty(agent) for agent in map(_agent, others) if agent}
+        if processes.terminals_in(timeline.place.cwd, adapter_for(timeline.agent).runs_as) - taken - {pane.tty}:
+            raise Problem(
+                f"It is ambiguous: {timeline.agent} runs in pane {pane.name}, and in another terminal in the same "
+                "folder. Go to it by hand."
+            )
 
 
 def show(destination: Destination) -> bool:

@@ -38,7 +38,7 @@ def standings(db: Database, now: int) -> list[Standing]:
     found, linked = [], links.listed(db)
     for timeline in timelines.live(db):
         pid = timeline.place.pid
-        if pid and not processes.find_agent(pid, timeline.ts):
+        if pid and not processes.lives(pid, timeline.ts, timeline.place.started):
             continue  # the daemon, if it is up, is about to notice too
         dismissed = entries.dismissed_among(db, pending_rows(timeline.state))
         if shown := status(timeline.state, now, alive=bool(pid or timeline.place.far_id), dismissed=dismissed):
@@ -51,8 +51,8 @@ def _urgency(shown: Status) -> tuple[int, int, int]:
     return MARKER_URGENCY[shown.marker], URGENCY[shown.state], longest_wait_or_newest
 
 
-def find_session(among: list[Standing], name: str) -> Standing:
-    """By its id, the start of its id, or its project."""
+def find_session(among: list[Standing], name: str, by_prefix: bool = True) -> Standing:
+    """By its id, its project, or the start of its id."""
     found = (
         [each for each in among if each.timeline.session_id == name]
         or [
@@ -60,7 +60,7 @@ def find_session(among: list[Standing], name: str) -> Standing:
             for each in among
             if name in (each.timeline.place.project, f"{each.timeline.place.project}@{each.timeline.host}")
         ]
-        or [each for each in among if name and each.timeline.session_id.startswith(name)]
+        or [each for each in among if name and by_prefix and each.timeline.session_id.startswith(name)]
     )
     if not found:
         raise Problem(f"No session is called {name!r}. `fleet sessions` lists them.")

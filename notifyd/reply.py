@@ -12,7 +12,8 @@ import psutil
 from hooks.adapter import Adapter
 from hooks.registry import adapter_for
 from notifyd import jump, processes
-from notifyd.errors import BadRequest, Problem
+from notifyd.deadlines import FINISHING_SECS, Deadline
+from notifyd.errors import BadRequest, Problem, Unknown
 from notifyd.jump import Destination
 from notifyd.sessions import State
 from notifyd.store.timelines import Timeline
@@ -20,7 +21,7 @@ from notifyd.store.timelines import Timeline
 AT_PROMPT = (State.STARTING, State.DONE, State.IDLE, State.ERROR)
 COMMAND = re.compile(r"\s*([!/#&?@$:]|(exit|quit)\s*\Z)", re.IGNORECASE)
 KEYS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-QUEUE_SECS = 20
+QUEUE_SECS = FINISHING_SECS["reply"]
 ECHO_SECS = 3.0
 
 
@@ -37,7 +38,7 @@ def obstacle(timeline: Timeline) -> str | None:
     return None
 
 
-def send(timeline: Timeline, text: str) -> None:
+def send(timeline: Timeline, text: str, deadline: Deadline | None = None) -> None:
     text, adapter = text.replace("\r\n", "\n").strip(), adapter_for(timeline.agent)
     if not text or KEYS.search(text):
         raise BadRequest("A reply must be some text, with no control characters.")
@@ -45,33 +46,18 @@ def send(timeline: Timeline, text: str) -> None:
         raise Problem(f"The agent would take {command[1]!r} as one of its commands. Start the reply with another word.")
     if why := obstacle(timeline) or (timeline.host and "The session is on another machine."):
         raise Problem(f"{why} Nothing was sent.")
-    if timeline.place.shared and not _has_a_terminal(adapter, timeline):
+    # A shared server keeps a session for a while after its terminal has quit.
+    if timeline.place.shared and not processes.terminals_in(timeline.place.cwd, adapter.runs_as):
         raise Problem("No terminal shows that session any more, so its turn would run unseen. Nothing was sent.")
-    agent = processes.find_agent(timeline.place.pid, timeline.ts) if timeline.place.pid else None
-    if queue := adapter.queue_command(timeline.session_id, timeline.place, text):
+    place, deadline = timeline.place, deadline or Deadline.after(QUEUE_SECS)
+    agent = processes.find_agent(place.pid, timeline.ts, place.started) if place.pid else None
+    if queue := adapter.queue_command(timeline.session_id, place, text):
+        deadline.check()
         _queue(adapter, agent, *queue)
     elif agent and (destination := jump.recorded_pane(timeline)):
-        _type(adapter, agent, destination, text)
+        _type(adapter, agent, destination, text, deadline)
     else:
         raise Problem("The agent is in no tmux pane that notifyd knows. Run it in tmux to reply from here.")
-
-
-def _has_a_terminal(adapter: Adapter, timeline: Timeline) -> bool:
-    """A shared server keeps a session for a while after its terminal has quit."""
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if (
-                adapter.runs_as(argv := processes.argv(process))
-                and process.pid != timeline.place.pid
-                and process.terminal()
-            ):
-                folder = os.path.realpath(timeline.place.cwd)
-                if folder in (
-                    process.cwd(),
-                    *(os.path.realpath(os.path.join(process.cwd(), word)) for word in argv[1:]),
-                ):
-                    return True
-    return False
 
 
 def _queue(adapter: Adapter, agent: psutil.Process | None, arguments: list[str], env: dict[str, str]) -> None:
@@ -89,13 +75,15 @@ def _queue(adapter: Adapter, agent: psutil.Process | None, arguments: list[str],
             errors="replace",
             timeout=QUEUE_SECS,
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
+    except subprocess.TimeoutExpired:
+        raise Unknown(f"`{adapter.name} {arguments[0]}` hung, so it is unknown whether it took the reply.") from None
+    except OSError as error:
         raise Problem(f"`{adapter.name} {arguments[0]}` failed: {error}. Reply in its terminal.") from None
     if result.returncode:
         raise Problem(f"`{adapter.name} {arguments[0]}` failed: {result.stderr.strip()[-300:]}")
 
 
-def _type(adapter: Adapter, agent: psutil.Process, destination: Destination, text: str) -> None:
+def _type(adapter: Adapter, agent: psutil.Process, destination: Destination, text: str, deadline: Deadline) -> None:
     tmux, pane = destination.tmux, destination.pane.id
 
     def draft() -> str | None:
@@ -104,16 +92,21 @@ def _type(adapter: Adapter, agent: psutil.Process, destination: Destination, tex
     if (present := draft()) != "":
         why = "holds a half-typed draft" if present else "does not show the agent's prompt"
         raise Problem(f"Pane {destination.pane.name} {why}. Nothing was sent; `fleet jump` goes there.")
+    deadline.check()
     # The space closes any completion menu, and keeps a last backslash from escaping the Enter.
     tmux.paste(pane, f"{text} ")
     if _within(ECHO_SECS, lambda: bool(draft())):
         for _ in range(3):  # an Enter that comes too soon after a paste is dropped
             if not draft():
                 return
+            if deadline.seconds_left + QUEUE_SECS <= 0:  # The sender has stopped waiting.
+                break
             tmux.run("send-keys", "-t", pane, "Enter")
             if _within(ECHO_SECS / 3, lambda: not draft()):
                 return
-    raise Problem(f"The text was typed in pane {destination.pane.name} but not taken. `fleet jump` goes there.")
+    raise Unknown(
+        f"The text was typed in pane {destination.pane.name}, but not seen to be taken. `fleet jump` goes there."
+    )
 
 
 def _gets_the_keys(agent: psutil.Process, destination: Destination) -> bool:
@@ -121,7 +114,7 @@ def _gets_the_keys(agent: psutil.Process, destination: Destination) -> bool:
     shown = "#{pane_in_mode}#{pane_input_off}#{pane_synchronized} #{pane_tty}"
     modes, tty = destination.tmux.run("display", "-p", "-t", destination.pane.id, shown).split()
     with suppress(psutil.Error):
-        if "1" not in modes and agent.terminal() == tty and agent.status() != psutil.STATUS_STOPPED:
+        if "1" not in modes and processes.tty(agent) == tty and agent.status() != psutil.STATUS_STOPPED:
             return processes.is_in_foreground(agent)
     return False
 

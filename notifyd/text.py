@@ -16,3 +16,8 @@ def visible(text: str) -> str:
 
 def one_line(text: str) -> str:
     return re.sub(r"\s*\n\s*", " ↵ ", visible(text.strip("\n")))
+
+
+def with_marked_breaks(text: str) -> str:
+    """Some notifiers turn a line break into a space, and then `ls # tidy` and `rm x` read as one comment."""
+    return visible(text).replace("↵", "\\u21b5").replace("\n", " ↵\n")

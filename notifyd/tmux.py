@@ -5,7 +5,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-from notifyd.errors import Problem
+from notifyd.errors import Problem, Unknown
 
 TIMEOUT_SECS = 5
 STYLE = re.compile(r"\x1b\[([\d;:]*)m")
@@ -18,6 +18,7 @@ class Pane:
     pid: int
     name: str
     path: str
+    tty: str = ""
 
 
 def own_socket() -> str:
@@ -44,7 +45,7 @@ class Tmux:
         except FileNotFoundError:
             raise Problem("tmux is not installed. Run your agents in tmux to jump to them.") from None
         except subprocess.TimeoutExpired:
-            raise Problem("tmux does not answer.") from None
+            raise Unknown("tmux does not answer, so it is unknown what it did.") from None
         if result.returncode:
             raise Problem(f"tmux: {os.fsdecode(result.stderr).strip()}")
         return os.fsdecode(result.stdout)
@@ -53,14 +54,16 @@ class Tmux:
         """None if the server is not running."""
         end = os.urandom(8).hex()  # a path may hold any separator that we could choose
         try:
-            listing = self.run("list-panes", "-a", "-F", f"#D #{{pane_pid}} #S:#I.#P{end}#{{pane_current_path}}{end}")
+            listing = self.run(
+                "list-panes", "-a", "-F", f"#D #{{pane_pid}} #{{pane_tty}} #S:#I.#P{end}#{{pane_current_path}}{end}"
+            )
         except Problem:
             return []
         panes = {}
         for line in listing.split(f"{end}\n")[:-1]:
             head, path = line.split(end)
-            pane_id, pid, name = head.split(" ", 2)
-            panes[pane_id] = Pane(pane_id, int(pid), name, path)  # grouped sessions list a pane twice
+            pane_id, pid, tty, name = head.split(" ", 3)
+            panes[pane_id] = Pane(pane_id, int(pid), name, path, tty)  # grouped sessions list a pane twice
         return list(panes.values())
 
     def latest_client(self) -> str | None:

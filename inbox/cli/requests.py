@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from inbox.answers import answer_to
-from notifyd import client, held
+from notifyd import deciding as decisions
+from notifyd import held
 from notifyd.alerts.alert import headline, where
 from notifyd.cli.base import format_option
 from notifyd.cli.formats import Row, as_table, report, report_one
@@ -73,7 +74,8 @@ class Deciding:
     def __init__(self, name: str, verb: str, output_format: str) -> None:
         self._home, self._name, self._verb, self._format = Home.from_environment(), name, verb, output_format
         with self._reporting_miss(), database.reading(self._home.database) as db:
-            self.asked = held.read(db, held.find(db, name))
+            is_shown_first = _at_terminal() and verb != "release"
+            self.asked = held.read(db, held.find(db, name, 1 if is_shown_first else held.MIN_PREFIX))
 
     @contextmanager
     def _reporting_miss(self) -> Iterator[None]:
@@ -100,7 +102,7 @@ class Deciding:
 
     def send(self, op: str, *notes: str, **fields: Any) -> None:
         record = self.asked.record
-        reply = client.call(self._home, op, id=record.id, via="command line", **fields)
+        reply = decisions.send(self._home, op, id=record.id, via="command line", **fields)
         with self._reporting_miss():
             if not reply["matched"]:
                 raise Miss(reply["miss"], record)

@@ -14,9 +14,11 @@ from notifyd.cli.base import format_option
 from notifyd.cli.formats import Row, as_table, report, report_one
 from notifyd.clock import SECOND, local_time, now_ms, parse_span, span
 from notifyd.errors import BadRequest, Problem
+from notifyd.held import MIN_PREFIX
 from notifyd.home import Home
 from notifyd.overview import Standing, find_session, host_name, standings
-from notifyd.store import database
+from notifyd.store import database, timelines
+from notifyd.store.timelines import Timeline
 
 COLUMNS = (
     *("session_id", "agent", "host", "cwd", "project", "state", "marker", "unread", "summary"),
@@ -27,6 +29,13 @@ COLUMNS = (
 def read_standings(home: Home) -> list[Standing]:
     with database.reading(home.database) as db:
         return standings(db, now_ms())
+
+
+def _named(home: Home, name: str, shortest_prefix: int = 1) -> Timeline:
+    """The whole id of a session that has ended is not taken for the start of another's."""
+    with database.reading(home.database) as db:
+        by_prefix = len(name) >= shortest_prefix and not timelines.is_whole_id(db, name)
+        return find_session(standings(db, now_ms()), name, by_prefix).timeline
 
 
 def _row(standing: Standing) -> Row:
@@ -79,7 +88,7 @@ def jump(session: str | None, output_format: str) -> None:
     found = read_standings(home)
     if session is None and not found:
         raise Problem("There is no session to jump to. Start an agent first.")
-    timeline = (found[0] if session is None else find_session(found, session)).timeline
+    timeline = found[0].timeline if session is None else _named(home, session)
     pane = go_to(home, timeline, nullcontext if sys.stdin.isatty() and sys.stdout.isatty() else None)
     text = f"Jumped to {timeline.agent} in {timeline.place.project} ({pane})."
     report_one(output_format, {"session_id": timeline.session_id, "agent": timeline.agent, "pane": pane}, text)
@@ -95,8 +104,8 @@ def reply(session: str, text: str, output_format: str) -> None:
     Example: fleet reply storefront "Yes, open the PR"
     """
     home = Home.from_environment()
-    timeline = find_session(read_standings(home), session).timeline
-    client.call(home, "reply", client.TYPING_SECS, session=timeline.id, text=text)
+    timeline = _named(home, session, 1 if sys.stdin.isatty() else MIN_PREFIX)
+    client.call(home, "reply", session=timeline.id, text=text)
     row = {"session_id": timeline.session_id, "agent": timeline.agent, "sent": True}
     report_one(output_format, row, f"Sent to {timeline.agent} in {timeline.place.project}.")
 
@@ -113,7 +122,7 @@ def snooze(session: str, duration: str, output_format: str) -> None:
     if (length := 0 if duration == "off" else parse_span(duration)) is None:
         raise BadRequest(f"DURATION takes a time such as 90s, 30m or 2h, or `off`, not {duration!r}.")
     home = Home.from_environment()
-    timeline = find_session(read_standings(home), session).timeline
+    timeline = _named(home, session)
     until = client.call(home, "snooze", session=timeline.id, secs=length / SECOND)["snoozed_until"]
     state = f"is snoozed until {local_time(until)}" if until else "alerts again"
     row = {"session_id": timeline.session_id, "snoozed_until": until}

@@ -1,15 +1,17 @@
 """Deciding one held request. Each dialog is tied to the request that it was opened for, whatever the lists do."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
 from hooks.decisions import Option, Question
 from inbox.tui import detail
+from inbox.tui.aim import STEADY_SECS
 from inbox.tui.dialogs import Prompt, Reader
 from inbox.tui.host import Host
 from inbox.tui.picker import Picker
 from inbox.tui.widgets import cell
-from notifyd import client
+from notifyd import deciding as decisions
 from notifyd.alerts.alert import headline
 from notifyd.errors import Problem
 from notifyd.held import Asked
@@ -23,7 +25,7 @@ class Deciding:
 
     def _send(self, op: str, done: str, **fields: Any) -> None:
         entry = self.asked.record.entry
-        reply = client.call(self._host.home, op, id=self.asked.record.id, via="TUI", **fields)
+        reply = decisions.send(self._host.home, op, id=self.asked.record.id, via="TUI", **fields)
         if not reply["matched"]:
             raise Problem(reply["miss"])
         self._host.say(cell(f"{done} in {entry.project}: {entry.summary}", 78).rstrip(), "green")
@@ -81,6 +83,7 @@ class Review(Reader):
         choices = deciding.asked.choices
         verbs = [("y", "answer" if choices.questions else "approve"), ("n", "send back" if choices.is_plan else "deny")]
         self.hints = [*verbs, *([("A", "always")] * bool(choices.grants)), *self.hints]
+        self._needs_reading = ("A",) if choices.questions else ("y", "A")  # The picker shows each question itself.
         self._actions: dict[str, Callable[[], None]] = {
             "y": lambda: deciding.approve(True),
             "n": deciding.deny,
@@ -90,5 +93,10 @@ class Review(Reader):
     def press(self, key: str) -> bool:
         if key not in self._actions:
             return super().press(key)
+        if key in self._needs_reading:
+            if not self.pager.has_reached_end:
+                raise Problem("Read it to its end first: Space scrolls, and G goes there.")
+            if time.monotonic() - (self.pager.drawn_at or 0) < STEADY_SECS:
+                raise Problem("It has only just opened. Read it, then press again.")
         self._actions[key]()
         return False

@@ -141,7 +141,7 @@ class Screen(Generic[Item]):
             raise Problem(why)
 
         def send(text: str) -> None:
-            client.call(self.host.home, "reply", client.TYPING_SECS, session=timeline.id, text=text)
+            client.call(self.host.home, "reply", session=timeline.id, text=text)
             self.host.say(f"Sent to {timeline.agent} in {timeline.place.project}.", "green")
 
         self.host.open(Prompt(f"To {cell(timeline.place.project, 20).rstrip()}:", "send", send))

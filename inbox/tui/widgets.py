@@ -1,5 +1,6 @@
 """The few widgets that every screen is made of."""
 
+import time
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -135,7 +136,9 @@ class Pager(urwid.Widget):
         self._more = more
         self._size = (80, 10)
         self.lines: Sequence[Line] = ()
-        self.is_at_end = True
+        self.is_at_end = False
+        self.drawn_at: float | None = None  # This is when these lines were first drawn.
+        self.has_reached_end = False
         self._essential: Sequence[Line] = ()
         self._walker = _LazyLines(())
         self._box = urwid.ListBox(self._walker)
@@ -143,7 +146,7 @@ class Pager(urwid.Widget):
     def show(self, lines: Sequence[Line], notes: Sequence[Line] = (), rewind: bool = True) -> None:
         """`notes` follow the lines, and need not be in view for those to count as read."""
         if lines != self._essential:
-            self.is_at_end = False  # until it has been drawn
+            self.is_at_end, self.has_reached_end, self.drawn_at = False, False, None
         if (whole := [*lines, *notes]) != self.lines:
             position = 0 if rewind else min(self._walker.focus, len(whole) - 1)
             self._essential, self.lines, self._walker = lines, whole, _LazyLines(whole, position)
@@ -164,6 +167,8 @@ class Pager(urwid.Widget):
         has_more = "bottom" not in self._box.ends_visible(size)
         rows = (text_of(line).rows(size[:1]) for line in self._essential[: size[1]])
         self.is_at_end = not has_more or (self._walker.focus == 0 and sum(rows) < size[1])
+        self.has_reached_end |= self.is_at_end
+        self.drawn_at = self.drawn_at or time.monotonic()
         if not has_more or size[1] < 2:
             return urwid.CompositeCanvas(self._box.render(size))
         notice = text_of([("dim" if self.is_at_end else "amber", f"↓ more: {self._more}")], wrap="clip")

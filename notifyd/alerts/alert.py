@@ -9,7 +9,7 @@ from hooks.events import Kind
 from notifyd.held import Asked
 from notifyd.store.deliveries import Result
 from notifyd.store.entries import HOOK, Entry
-from notifyd.text import visible
+from notifyd.text import visible, with_marked_breaks
 
 Press = Callable[[dict[str, Any]], object]  # performs an operation for the user
 
@@ -44,6 +44,16 @@ class Alert(Struct, frozen=True):
     message: dict[str, Any] | None = None  # the record, if it is no hook event
     voice: str | None = None
     is_reminder: bool = False
+    own_title: str = ""  # It is set for a notice from notifyd itself, which has no row.
+
+    @classmethod
+    def notice(cls, uid: str, title: str, text: str) -> "Alert":
+        entry = Entry(0, uid, HOOK, 0, "", "notifyd", "", None, "", "", "", Kind.ERROR, text, False, False, False)
+        return cls(entry, own_title=title)
+
+    @property
+    def body(self) -> str:
+        return (with_marked_breaks if self.entry.kind == Kind.APPROVAL else visible)(self.entry.summary)
 
     def whole_input(self, characters: int, lines: int) -> str | None:
         """All that a yes would cover, if this is a held approval and that fits."""
@@ -52,13 +62,13 @@ class Alert(Struct, frozen=True):
         parts = [block.text[: characters + 1] for block in self.asked.detail]
         if not any(block.style == "command" for block in self.asked.detail):
             parts.insert(0, self.asked.tool)
-        text = visible("\n".join(filter(None, [*parts, self.asked.warning])))
+        text = with_marked_breaks("\n".join(filter(None, [*parts, self.asked.warning])))
         return text if len(text) <= characters and text.count("\n") < lines else None
 
     @property
     def title(self) -> str:
-        if self.message:
-            return headline(self.entry)
+        if self.own_title or self.message:
+            return self.own_title or headline(self.entry)
         return f"[{marker(self.entry)}] {headline(self.entry)}" + (", still" if self.is_reminder else "")
 
     @property

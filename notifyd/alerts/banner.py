@@ -3,6 +3,7 @@
 import html
 import logging
 import os
+import shutil
 import sys
 import threading
 import warnings
@@ -14,7 +15,7 @@ import anyio
 
 from notifyd.alerts.alert import Alert, Channel, Done, Press
 from notifyd.store.deliveries import Result
-from notifyd.text import one_line, visible
+from notifyd.text import one_line
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +23,16 @@ TIMEOUT_SECS = 5
 MAX_WAITING = 100
 
 
+async def _run(*argv: str) -> None:
+    result = await anyio.run_process(argv, check=False)
+    if result.returncode:
+        said = one_line(result.stderr.decode(errors="replace").strip())[-200:]
+        raise OSError(f"{argv[0]} exited with {result.returncode}" + (said and f": {said}"))
+
+
 class Notifier(Protocol):
+    outcome: str  # This is what we know once `show` has returned.
+
     async def check(self) -> None: ...
 
     async def show(self, alert: Alert) -> None: ...
@@ -31,21 +41,45 @@ class Notifier(Protocol):
 
 
 class Osascript:
+    outcome = "handed to macOS, which does not say whether it was shown"
     # The text travels in argv, so nothing in it is ever read as AppleScript.
     SCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
 
     async def check(self) -> None:
-        await anyio.run_process(["osascript", "-e", "return"])
+        await _run("osascript", "-e", "return")
 
     async def show(self, alert: Alert) -> None:
         script = [word for line in self.SCRIPT for word in ("-e", line)]
-        await anyio.run_process(["osascript", *script, "--", one_line(alert.title), one_line(alert.entry.summary)])
+        await _run("osascript", *script, "--", one_line(alert.title), one_line(alert.entry.summary))
 
     async def withdraw(self, uid: str) -> None:
         """macOS gives a script no handle on its banner."""
 
 
+def _as_argument(body: str) -> str:
+    """Programs on Linux act on markup, escapes and a leading dash."""
+    body = html.escape(body, quote=False).replace("\\", "\\\\")
+    return f" {body}" if body.startswith("-") else body
+
+
+class NotifySend:
+    """plyer would run the same program, but it ignores a failure."""
+
+    outcome = "shown through notify-send"
+
+    async def check(self) -> None:
+        await _run("notify-send", "--version")
+
+    async def show(self, alert: Alert) -> None:
+        await _run("notify-send", "-a", "notifyd", "--", one_line(alert.title), _as_argument(alert.body))
+
+    async def withdraw(self, uid: str) -> None:
+        """Only its later versions give a handle on a banner."""
+
+
 class Plyer:
+    outcome = "handed to plyer, which does not say whether it was shown"
+
     def __init__(self) -> None:
         self._busy = threading.Lock()
 
@@ -60,11 +94,9 @@ class Plyer:
     def _notify(self, alert: Alert) -> None:
         from plyer import notification
 
-        title, body = one_line(alert.title), visible(alert.entry.summary)
+        title, body = one_line(alert.title), alert.body
         if sys.platform == "linux":
-            # plyer hands both to a program as they are: markup, escapes and a leading dash would be acted on.
-            body = html.escape(body, quote=False).replace("\\", "\\\\")
-            body = f" {body}" if body.startswith("-") else body
+            body = _as_argument(body)
             if os.path.isdir("/app"):  # it then takes this for a Flatpak, and puts both in single quotes
                 title, body = title.replace("\\", "\\\\").replace("'", "\\'"), body.replace("'", "\\'")
         with self._busy, warnings.catch_warnings(action="ignore"):
@@ -79,7 +111,7 @@ def notifiers(press: Press) -> list[Notifier]:
         return [Osascript(), Plyer()]
     from notifyd.alerts.dbus import DBus
 
-    return [DBus(press), Plyer()]
+    return [DBus(press), NotifySend() if shutil.which("notify-send") else Plyer()]
 
 
 async def check() -> None:
@@ -109,6 +141,15 @@ class Banners(Channel):
         self._jobs.append((alert, done))
         self._news.set()
 
+    def tell(self, uid: str, title: str, text: str) -> None:
+        """Show a notice of notifyd's own, in the place of the last one with this uid."""
+        self.send(Alert.notice(uid, title, text), lambda *_: None)
+
+    async def tell_now(self, title: str, text: str) -> None:
+        """The same, where no queue is running."""
+        self._notifiers = notifiers(self._press)
+        await self._show(Alert.notice("", title, text))
+
     def withdraw(self, uid: str) -> None:
         if uid in self._wanted:
             self._wanted.remove(uid)
@@ -118,7 +159,7 @@ class Banners(Channel):
     async def run(self) -> None:
         while True:
             await self._news.wait()
-            # The import takes 60 ms.
+            # The import would hold up the loop.
             self._notifiers = self._notifiers or await anyio.to_thread.run_sync(notifiers, self._press)
             self._news = anyio.Event()
             failure = None
@@ -139,7 +180,7 @@ class Banners(Channel):
             try:
                 with anyio.fail_after(TIMEOUT_SECS):
                     await notifier.show(alert)
-                return Result.SENT, f"shown through {type(notifier).__name__}"
+                return Result.SENT, notifier.outcome
             except Exception as error:
                 failures.append(f"{type(notifier).__name__}: {str(error) or 'no answer'}")
         if (failure := "; ".join(failures)) != self._last_failure:

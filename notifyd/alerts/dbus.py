@@ -1,77 +1,95 @@
-"""Banners on Linux, through desktop-notifier."""
+"""Banners on Linux, as the desktop's notification service takes them."""
 
 import html
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
-from dbus_fast.errors import DBusError
-from desktop_notifier import Button, Icon, Notification, Urgency
-from desktop_notifier.backends.dbus import DBusDesktopNotifier
+from dbus_fast import Message, MessageType, Variant
+from dbus_fast.aio import MessageBus
 
 from notifyd.alerts.alert import Alert, Press
-from notifyd.text import one_line, visible
+from notifyd.text import one_line
 
 # GNOME shows six lines of about fifty characters, and cuts the rest without saying so.
 MAX_CHARACTERS, MAX_LINES = 160, 4
+SERVICE, PATH = "org.freedesktop.Notifications", "/org/freedesktop/Notifications"
+NORMAL, CRITICAL = 1, 2
+
+# A banner is known by its server too, since one that restarts gives the same numbers out again.
+Handle = tuple[str, int]
 
 
 class DBus:
+    outcome = "shown through DBus"
+
     def __init__(self, press: Press) -> None:
         self._press = press
-        self._shown: dict[str, int] = {}
-        self._backend = DBusDesktopNotifier("notifyd", Icon(name="utilities-terminal"))
+        self._bus: MessageBus | None = None
+        self._shown: dict[str, Handle] = {}
+        self._actions: dict[Handle, dict[str, dict[str, Any]]] = {}
 
     async def check(self) -> None:
-        await self._server_capabilities()
-        self._disconnect()
-
-    def _disconnect(self) -> None:
-        if bus := getattr(self._backend, "bus", None):
-            bus.disconnect()
-        self._backend = DBusDesktopNotifier(self._backend.app_name, self._backend.app_icon)
+        try:
+            await self._call("GetCapabilities")
+        finally:
+            self._disconnect()
 
     async def show(self, alert: Alert) -> None:
-        capabilities = await self._server_capabilities()
+        capabilities = (await self._call("GetCapabilities")).body[0]
         whole = alert.whole_input(MAX_CHARACTERS, MAX_LINES) if {"actions", "body"} <= set(capabilities) else None
-        body = whole or visible(alert.entry.summary)
-        notification = Notification(
-            one_line(alert.title),
-            html.escape(body, quote=False) if "body-markup" in capabilities else body,
-            Urgency.Critical if alert.is_prompt else Urgency.Normal,
-            buttons=self._buttons(alert.asked.record.id) if whole and alert.asked else (),
-            on_clicked=partial(self._press, {"op": "jump", "session": alert.entry.session}),
-            identifier=alert.entry.uid,
-        )
-        await self.withdraw(alert.entry.uid)  # a reminder takes the place of the first banner
-        self._backend._platform_to_interface_notification_identifier.inverse.pop(alert.entry.uid, None)
-        await self._backend.send(notification)
-        if (
-            number := self._backend._platform_to_interface_notification_identifier.inverse.get(alert.entry.uid)
-        ) is None:
-            raise OSError("the notification service refused it")
-        self._shown[alert.entry.uid] = number
+        body = whole or alert.body
+        actions: dict[str, dict[str, Any]] = {}
+        if alert.entry.session:
+            actions["default"] = {"op": "jump", "session": alert.entry.session}
+        if whole and alert.asked:
+            decide = {"op": "decide", "id": alert.asked.record.id, "via": "banner"}
+            actions |= {decision: decide | {"decision": decision} for decision in ("approve", "deny")}
+        labels = [word for key in actions for word in (key, "" if key == "default" else key.capitalize())]
+        hints = {"urgency": Variant("y", CRITICAL if alert.is_prompt or alert.own_title else NORMAL)}
+        body = html.escape(body, quote=False) if "body-markup" in capabilities else body
 
-    def _buttons(self, request_id: str) -> tuple[Button, ...]:
-        decide = {"op": "decide", "id": request_id, "via": "banner"}
-        return tuple(
-            Button(decision.capitalize(), partial(self._press, decide | {"decision": decision}))
-            for decision in ("approve", "deny")
-        )
+        await self.withdraw(alert.entry.uid)  # A reminder takes the place of the first banner.
+        arguments = ["notifyd", 0, "utilities-terminal", one_line(alert.title), body, labels, hints, -1]
+        reply = await self._call("Notify", "susssasa{sv}i", arguments)
+        self._shown[alert.entry.uid] = handle = (reply.sender, reply.body[0])
+        self._actions[handle] = actions
 
     async def withdraw(self, uid: str) -> None:
-        """desktop-notifier forgets a banner once it is clicked, but dunst leaves it up, so it is closed by number."""
-        interface: Any = self._backend.interface
-        if (number := self._shown.pop(uid, None)) is not None and interface:
-            with suppress(DBusError):  # the user has closed it
-                await interface.call_close_notification(number)
+        if handle := self._shown.pop(uid, None):
+            self._actions.pop(handle, None)
+            with suppress(OSError):  # The user has closed it, or its server has gone.
+                await self._call("CloseNotification", "u", [handle[1]], server=handle[0])
 
-    async def _server_capabilities(self) -> list[str]:
-        """desktop-notifier neither escapes markup nor says whether the server reads it."""
+    def _on_message(self, message: Message) -> None:
+        if message.message_type is MessageType.SIGNAL and message.member == "ActionInvoked":
+            number, key = message.body
+            if fields := self._actions.get((message.sender, number), {}).get(key):
+                self._press(fields)
+
+    async def _call(self, member: str, signature: str = "", body: Any = (), server: str = SERVICE) -> Message:
+        bus = self._bus if self._bus and self._bus.connected else await self._connect()
+        reply = await bus.call(Message(server, PATH, SERVICE, member, signature=signature, body=list(body)))
+        if not reply or reply.message_type is MessageType.ERROR:
+            raise OSError(reply.body[0] if reply and reply.body else "the notification service refused it")
+        return reply
+
+    async def _connect(self) -> MessageBus:
+        self._shown.clear()  # Another bus gives its servers the same names.
+        self._actions.clear()
+        self._bus = bus = MessageBus()
         try:
-            await self._backend.get_capabilities()
-            interface: Any = self._backend.interface
-            return list(await interface.call_get_capabilities())
+            await bus.connect()
+            bus.add_message_handler(self._on_message)
+            rule = f"type='signal',sender='{SERVICE}',interface='{SERVICE}',member='ActionInvoked'"
+            name = "org.freedesktop.DBus"
+            await bus.call(Message(name, "/org/freedesktop/DBus", name, "AddMatch", signature="s", body=[rule]))
         except BaseException:
-            self._disconnect()  # it never reconnects, and the desktop may come back
+            self._disconnect()
             raise
+        return bus
+
+    def _disconnect(self) -> None:
+        bus, self._bus = self._bus, None
+        if bus:
+            with suppress(OSError):
+                bus.disconnect()

@@ -16,8 +16,10 @@ from install.edits import write_atomically
 from notifyd import config
 from notifyd.alerts.alert import Alert
 from notifyd.alerts.phone import TIMEOUT_SECS, Phone, Send, Undelivered, clipped, refused
+from notifyd.deadlines import Deadline
+from notifyd.errors import TooLate
 from notifyd.home import Home
-from notifyd.text import one_line, visible
+from notifyd.text import one_line
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,7 @@ MAX_CHARACTERS, MAX_LINES = 400, 8
 MAX_BODY = 2000
 SILENCE_SECS = 120  # the server sends a keepalive every 45 s
 RETRY_SECS = (1, 60)
+PRESS_LASTS_SECS = 30
 
 
 def reply_url(settings: config.Ntfy) -> str:
@@ -59,17 +62,29 @@ def can_read(settings: config.Ntfy, with_token: bool) -> bool:
             f"{settings.server.rstrip('/')}/{settings.topic}/auth", _authorization(settings) if with_token else {}
         ).close()
     except Undelivered as refusal:
-        if not str(refusal).endswith(("401", "403")):
+        if refusal.status not in (401, 403):
             raise
         return False
     return True
+
+
+def problem(settings: config.Ntfy) -> tuple[str, str] | None:
+    """What keeps alerts or buttons from the phone, and its fix."""
+    try:
+        if settings.approvals and can_read(settings, with_token=False):
+            return "Anyone can read the topic, so it gets no buttons.", "Restrict the topic on the server."
+        if not can_read(settings, with_token=True):
+            return "The server refuses the token.", "Correct `token` under [ntfy]."
+    except Undelivered as error:
+        return str(error), "Check `server` under [ntfy]. After setting a proxy or SSL_CERT_FILE, run `notifyd restart`."
+    return None
 
 
 class Ntfy(Phone):
     name = "ntfy"
 
     def __init__(
-        self, home: Home, current: Callable[[], config.Config], act: Callable[[dict[str, Any]], Awaitable[None]]
+        self, home: Home, current: Callable[[], config.Config], act: Callable[[dict[str, Any]], Awaitable[Any]]
     ) -> None:
         super().__init__()
         self._home, self._config, self._act = home, current, act
@@ -91,7 +106,7 @@ class Ntfy(Phone):
         fields: dict[str, Any] = {
             "topic": settings.topic,
             "title": clipped(one_line(alert.title), 200),
-            "message": whole or clipped(visible(entry.summary), MAX_BODY),
+            "message": whole or clipped(alert.body, MAX_BODY),
             "priority": 4 if alert.is_blocking else 3,
         }
         if url := self._config().web.url:
@@ -124,21 +139,31 @@ class Ntfy(Phone):
         while self._listening is settings:
             try:
                 url = f"{reply_url(settings)}/json?since={since}"
+                asked_at = Deadline.after(0)
                 with _open(url, _authorization(settings), timeout=SILENCE_SECS) as stream:
                     while (line := stream.readline(1 << 16)) and self._listening is settings:
                         event, pause = json.loads(line), RETRY_SECS[0]
-                        if event["event"] == "message":
+                        if event["event"] == "open":
+                            opened_at = event["time"]  # The server's clock need not agree with ours.
+                        elif event["event"] == "message":
                             since = event["id"]
-                            anyio.from_thread.run(self._pressed, str(event.get("message")), token=token)
+                            deadline = asked_at.at + (event["time"] - opened_at + PRESS_LASTS_SECS) * 1000
+                            reply = anyio.from_thread.run(
+                                self._pressed, str(event.get("message")), deadline, token=token
+                            )
+                            if reply.get("code") == TooLate.code:
+                                notice = {"title": "Nothing was decided", "message": reply["miss"]}
+                                self._publish(settings, {"topic": settings.topic} | notice, [])
             except Exception as error:
                 if pause == RETRY_SECS[0]:
                     log.warning("Cannot listen for ntfy's buttons: %s. Trying on.", error)
             time.sleep(pause)
             pause = min(2 * pause, RETRY_SECS[1])
 
-    async def _pressed(self, text: str) -> None:
+    async def _pressed(self, text: str, deadline: int) -> Any:
         decision, _, request_id = [*text.split(" ", 2), "", ""][:3]
-        if hmac.compare_digest(text.encode(errors="replace"), self._secret(request_id, decision).encode()):
-            await self._act({"op": "decide", "id": request_id, "decision": decision, "via": "ntfy button"})
-        else:
+        if not hmac.compare_digest(text.encode(errors="replace"), self._secret(request_id, decision).encode()):
             log.warning("A message in ntfy's reply topic came from no button of ours, and was ignored.")
+            return {}
+        fields = {"id": request_id, "decision": decision, "via": "ntfy button", "deadline": max(deadline, 0)}
+        return await self._act({"op": "decide"} | fields)

@@ -17,13 +17,13 @@ THREADS = 4
 class Undelivered(Exception):
     """The message says why, and holds no secret."""
 
-    def __init__(self, reason: str, is_final: bool = False) -> None:
+    def __init__(self, reason: str, is_final: bool = False, status: int | None = None) -> None:
         super().__init__(reason)
-        self.is_final = is_final
+        self.is_final, self.status = is_final, status
 
 
 def refused(service: str, status: int) -> Undelivered:
-    return Undelivered(f"{service} answered {status}", is_final=status < 500 and status not in (408, 429))
+    return Undelivered(f"{service} answered {status}", status < 500 and status not in (408, 429), status)
 
 
 def clipped(text: str, size: int) -> str:

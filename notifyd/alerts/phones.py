@@ -13,6 +13,6 @@ from notifyd.store.database import Database
 
 
 def phones(
-    home: Home, db: Database, config: Callable[[], Config], act: Callable[[dict[str, Any]], Awaitable[None]]
+    home: Home, db: Database, config: Callable[[], Config], act: Callable[[dict[str, Any]], Awaitable[Any]]
 ) -> list[Channel]:
     return [Push(home, db), Ntfy(home, config, act), Apprise(config)]

@@ -42,7 +42,7 @@ def public_key(home: Home) -> str:
 
 
 def _payload(alert: Alert) -> str:
-    entry, title, body = alert.entry, alert.title, alert.entry.summary
+    entry, title, body = alert.entry, alert.title, alert.body
     if record := alert.message:
         title, body = f"{message.look(record)[0]} {entry.project or 'notifyd'}", f"{entry.kind.upper()} — {body}"
     fields = {

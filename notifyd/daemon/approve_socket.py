@@ -11,12 +11,13 @@ import msgspec
 from msgspec import Struct
 
 from hooks.decisions import Asks, Wait
-from hooks.envelope import Envelope, Unreadable, open_envelope, parse_json
+from hooks.envelope import Envelope, Unreadable, check_depth, parse_json
 from hooks.report import read_report
 from notifyd import held
 from notifyd.clock import now_ms
 from notifyd.daemon import intake
-from notifyd.daemon.operations import refusal, respond
+from notifyd.daemon.ledger import SCRIPT
+from notifyd.daemon.operations import refusal, respond, unless_given_up
 from notifyd.daemon.services import Services
 from notifyd.daemon.sockets import Connection, LineTooLong
 from notifyd.store import requests, timelines
@@ -50,6 +51,7 @@ class ApproveSocket:
             elif fields["op"] == "await":
                 await self._await(connection, msgspec.convert(fields, Await))
             else:
+                fields = unless_given_up(self._services, fields, connection.has_hung_up())
                 await connection.reply(await respond(self._services, fields))
         except (Unreadable, LineTooLong, msgspec.ValidationError) as error:
             await connection.reply(refusal(error))
@@ -59,8 +61,7 @@ class ApproveSocket:
     async def _hold(self, connection: Connection, line: bytes, fields: dict[str, Any]) -> None:
         """The shim has no JSON parser, so it is answered in plain lines: `held HOW`, then `print TEXT`."""
         try:
-            envelope = open_envelope(fields)
-            report = await intake.prepare(envelope, envelope.id or os.urandom(12).hex())
+            report = await intake.read(fields, os.urandom(12).hex())
         except Unreadable as error:
             intake.set_aside(self._services.home, line, error)
             report = None
@@ -81,12 +82,12 @@ class ApproveSocket:
         """A script's request. It is managed, and its protocol has no way to say that there is no decision."""
         tool_input: Any = request.context
         with suppress(Unreadable):
-            tool_input = parse_json(request.context.encode())
-        agents = (each.agent for each in timelines.live(self._db) if each.session_id == request.session_id)
+            check_depth(parsed := parse_json(request.context.encode()))
+            tool_input = parsed
+        ours = (each for each in timelines.live(self._db) if not each.host)
+        agent = next((each.agent for each in ours if each.session_id == request.session_id), SCRIPT)
         payload = {"tool_name": request.tool, "tool_input": tool_input}
-        envelope = Envelope(
-            1, next(agents, "claude"), "PermissionRequest", now_ms(), request.session_id, payload=payload
-        )
+        envelope = Envelope(1, agent, "PermissionRequest", now_ms(), request.session_id, payload=payload)
         report = read_report(envelope, os.urandom(12).hex())
         assert report
         self._services.ledger.record([msgspec.structs.replace(report, wait=Wait(Asks.NEVER, managed_by=os.getpid()))])

@@ -1,8 +1,8 @@
 """Held requests: keeping each one's hook waiting until there is something to tell it."""
 
 import logging
+import math
 import sqlite3
-from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 
 import anyio
@@ -13,6 +13,7 @@ from notifyd import held
 from notifyd.clock import DAY, SECOND, now_ms
 from notifyd.daemon.ledger import Changes, Ledger
 from notifyd.daemon.sockets import Connection
+from notifyd.deadlines import Deadline
 from notifyd.errors import BadRequest
 from notifyd.home import Home
 from notifyd.store import links, requests
@@ -28,7 +29,8 @@ class Broker:
     def __init__(self, home: Home, ledger: Ledger, catch_up: Callable[[], Awaitable[None]]) -> None:
         self._home, self._ledger, self._db = home, ledger, ledger.db
         self.catch_up = catch_up
-        self._attending: Counter[str] = Counter()
+        self._attending: dict[Connection, str] = {}  # Each waiting hook is listed with the uid of its request.
+        self._expiries: dict[str, Deadline] = {}
         self._wakers: dict[str, anyio.Event] = {}
         self._news = anyio.Event()
         ledger.away = home.away.exists()
@@ -49,16 +51,16 @@ class Broker:
                 await self._wakers.setdefault(uid, anyio.Event()).wait()
             tasks.cancel_scope.cancel()
 
-        self._attending[uid] += 1
+        self._attending[connection], self._expiries[uid] = uid, self._expiry(record)
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(until_settled)
                 await connection.closed()
                 tasks.cancel_scope.cancel()
         finally:
-            self._attending -= Counter([uid])
+            del self._attending[connection]
         if (settled := requests.by_uid(self._db, uid)) and settled.held:
-            if not self._attending[uid]:
+            if uid not in self._attending.values():
                 self._ledger.end_hold(settled, Outcome.GONE)
             return None
         return settled
@@ -70,12 +72,12 @@ class Broker:
             self._news, now = anyio.Event(), anyio.current_time()
             try:
                 records = self._ours()
-                unattended_since = {
-                    uid: unattended_since.get(uid, now) for r in records if not self._attending[uid := r.entry.uid]
-                }
+                self._expiries = {record.entry.uid: self._expiry(record) for record in records}
+                unattended = self._expiries.keys() - self._attending.values()
+                unattended_since = {uid: unattended_since.get(uid, now) for uid in unattended}
                 for record in records:
                     self._end_if_due(record, now - unattended_since.get(record.entry.uid, now))
-                next_due = min((self._deadline(record) - now_ms() for record in records), default=DAY) / SECOND
+                next_due = min((expiry.seconds_left for expiry in self._expiries.values()), default=math.inf)
             except sqlite3.Error as error:
                 log.error("Cannot write to the database: %s", error)
                 next_due = 0
@@ -88,16 +90,19 @@ class Broker:
         linked = links.listed(self._db)
         return [record for record in requests.held(self._db) if record.entry.host not in linked]
 
-    def _deadline(self, record: Record) -> int:
-        managed = int(self._ledger.config.approvals.managed_timeout_secs * SECOND)
-        return record.entry.ts + (managed if record.cause is Cause.MANAGED else DAY)
+    def _expiry(self, record: Record) -> Deadline:
+        """It is set once, by the steady clock, so that a step of the date neither ends nor lengthens a hold."""
+        if known := self._expiries.get(record.entry.uid):
+            return known
+        lasts = self._ledger.config.approvals.managed_timeout_secs if record.cause is Cause.MANAGED else DAY / SECOND
+        return Deadline.after(lasts - max(now_ms() - record.entry.ts, 0) / SECOND)
 
     def _end_if_due(self, record: Record, unattended_secs: float) -> None:
         if unattended_secs and (
             not held.is_waiting(record) or (not record.hook_pid and unattended_secs > REDIAL_GRACE_SECS)
         ):
             self._ledger.end_hold(record, Outcome.GONE)
-        elif now_ms() < self._deadline(record):
+        elif self._expiry(record).seconds_left > 0:
             return
         elif record.cause is Cause.MANAGED:
             self._deliver(held.read(self._db, record), Decision(False, "Nobody approved this in time."), "timeout")
@@ -107,9 +112,8 @@ class Broker:
     async def _reachable(self, name: str) -> Record:
         """Nothing may be awaited between this and the decision: that is what gives a race one winner."""
         give_up = anyio.current_time() + REDIAL_GRACE_SECS
-        await self.catch_up()
         record = held.find(self._db, name)
-        while not self._attending[record.entry.uid]:
+        while not any(uid == record.entry.uid and not hook.has_hung_up() for hook, uid in self._attending.items()):
             if anyio.current_time() > give_up:
                 raise held.Miss(f"The hook of request {record.short_id} does not answer. Try again.", record)
             await anyio.sleep(0.02)
@@ -124,6 +128,7 @@ class Broker:
         reason: str = "",
         answers: Sequence[str] = (),
         grants: Sequence[int] = (),
+        deadline: Deadline | None = None,
     ) -> Record:
         """`grants` count from 1 among those that the agent suggested."""
         asked = held.read(self._db, await self._reachable(name))
@@ -134,7 +139,8 @@ class Broker:
         if not all(allow and 0 < number <= len(offered) for number in grants):
             raise BadRequest(f"The agent made {len(offered)} suggestion(s), and they go with an approval only.")
         picked = tuple(offered[number - 1] for number in dict.fromkeys(grants))
-        self._deliver(asked, Decision(allow, reason, tuple(answers) if allow else (), picked), via)
+        with self._ledger.transaction(deadline):
+            self._deliver(asked, Decision(allow, reason, tuple(answers) if allow else (), picked), via)
         return asked.record
 
     def _deliver(self, asked: held.Asked, decision: Decision, via: str) -> None:
@@ -143,10 +149,10 @@ class Broker:
         output = adapter_for(asked.record.entry.agent).output(decision, asked.payload)
         self._ledger.end_hold(asked.record, outcome, via, words, output)
 
-    async def release(self, name: str, via: str) -> Record:
-        await self.catch_up()
+    async def release(self, name: str, via: str, deadline: Deadline | None = None) -> Record:
         record = held.find(self._db, name)
-        self._ledger.end_hold(record, Outcome.RELEASED, via)
+        with self._ledger.transaction(deadline):
+            self._ledger.end_hold(record, Outcome.RELEASED, via)
         return record
 
     def set_away(self, away: bool) -> list[Record]:

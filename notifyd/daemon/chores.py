@@ -9,7 +9,7 @@ from notifyd import presence
 from notifyd.daemon.services import Services
 from notifyd.errors import Problem
 from notifyd.home import Home
-from notifyd.store import backups, database, messages, timelines
+from notifyd.store import backups, database, messages, repairs, timelines
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +25,22 @@ def _check_and_back_up(home: Home) -> str | None:
     return None
 
 
+def _find_damage(home: Home) -> list[repairs.Damage]:
+    with database.reading(home.database) as db:
+        return repairs.find(db)
+
+
+def mend(home: Home, db: database.Database, found: list[repairs.Damage]) -> None:
+    for damage in found:
+        log.error("%s", repairs.mend(db, damage, home.repairs))
+
+
 async def check_history(services: Services) -> None:
     try:
+        found = await anyio.to_thread.run_sync(_find_damage, services.home, abandon_on_cancel=True)
+        if found:
+            with services.ledger.transaction():
+                mend(services.home, services.ledger.db, found)
         problem = await anyio.to_thread.run_sync(_check_and_back_up, services.home, abandon_on_cancel=True)
     except (OSError, Problem, sqlite3.Error) as error:
         problem = f"No backup could be made: {error}"

@@ -22,9 +22,11 @@ def cause_for(asks: Asks, away: bool, managed: bool, hold_all: bool) -> Cause:
 
 def cause_of(db: Database, report: Report, away: bool) -> Cause:
     wait = report.wait
-    if not wait or (wait.pid and not processes.find_agent(wait.pid, report.event.ts)):
+    if not wait or (wait.pid and not processes.lives(wait.pid, report.event.ts, wait.started)):
         return Cause.NONE
-    return cause_for(wait.asks, away, _is_managed(db, report, wait), wait.hold_all)
+    cause = cause_for(wait.asks, away, _is_managed(db, report, wait), wait.hold_all)
+    # Nobody can decide on an input that cannot be shown. A managed one is taken all the same, to be denied.
+    return Cause.NONE if report.oversized and cause is not Cause.MANAGED else cause
 
 
 def _is_managed(db: Database, report: Report, wait: Wait) -> bool:

@@ -1,5 +1,6 @@
 """Every change to the store, and telling the rest of the daemon once it is committed."""
 
+import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -7,21 +8,25 @@ from dataclasses import dataclass, field
 import anyio
 from msgspec.structs import replace
 
-from hooks.events import REQUESTS, Event, Kind, Place
-from hooks.report import Report
+from hooks.decisions import Decision
+from hooks.events import REQUESTS, Block, Event, Kind, Place
+from hooks.registry import adapter_for
+from hooks.report import Report, shorten
 from hooks.shim import new_id
 from notifyd.alerts.alert import Alert
 from notifyd.clock import DAY, now_ms
 from notifyd.config import Config
-from notifyd.daemon import holding, outcomes
+from notifyd.daemon import holding, outcomes, supervision
 from notifyd.daemon.group_commit import GroupCommit
+from notifyd.deadlines import Deadline
 from notifyd.sessions import WINDOW, Session, State, is_news, pending_rows, seen_rows
 from notifyd.store import entries, messages, requests, timelines
-from notifyd.store.database import Database
+from notifyd.store.database import Database, Files
 from notifyd.store.requests import Cause, Outcome, Record
 from notifyd.store.timelines import Timeline
 
 MAX_INTENTS = 64
+SCRIPT = "script"  # This is the agent of a session that exists only for a script's requests.
 
 
 @dataclass
@@ -37,8 +42,9 @@ class Changes:
 
 
 class Ledger:
-    def __init__(self, db: Database, config: Config) -> None:
-        self.db = db
+    def __init__(self, db: Database, config: Config, files: Files | None = None) -> None:
+        self.db, self._files = db, files
+        self.on_failure: Callable[[Exception], None] = lambda error: None
         self.config = config
         self.away = False
         self.changed = anyio.Event()  # set at the next commit
@@ -49,11 +55,24 @@ class Ledger:
         self._intents: dict[tuple[int, tuple[str, ...]], Event] = {}
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, deadline: Deadline | None = None) -> Iterator[None]:
         """Nothing may be awaited inside: that is what makes each operation atomic."""
         if self.db.in_transaction:
             yield
             return
+        try:
+            if self._files and not self._files.are_in_place():
+                raise sqlite3.OperationalError("its file was deleted or replaced")
+            with self._outermost():
+                yield
+                if deadline:
+                    deadline.check()
+        except sqlite3.Error as error:
+            self.on_failure(error)
+            raise
+
+    @contextmanager
+    def _outermost(self) -> Iterator[None]:
         changes = self._changes = Changes()
         written = self.db.total_changes
         self.db.execute("BEGIN IMMEDIATE")
@@ -71,7 +90,10 @@ class Ledger:
         self.changed.set()
         self.changed = anyio.Event()
         for listener in self.listeners:
-            listener(changes or Changes())
+            try:
+                listener(changes or Changes())
+            except Exception as error:  # The change is committed, so its author must not be told that it failed.
+                supervision.report("A part of the daemon missed a change", error)
 
     def record(self, reports: Collection[Report]) -> None:
         with self.transaction():
@@ -88,6 +110,9 @@ class Ledger:
         if (cause := holding.cause_of(self.db, report, self.away)) and report.wait:
             kind = Kind.APPROVAL if event.kind is Kind.INTENT else event.kind
             event = replace(event, kind=kind, hold=holding.HOLDS[report.wait.asks], may_pass=False)
+            if report.oversized:
+                why = f"{event.tool or 'A call'} was denied, as notifyd cannot read its input: {report.fault}."
+                event = replace(event, summary=shorten(why), detail=(Block("text", why),))
         elif event.kind in REQUESTS and timeline.place.headless:
             event = Event(Kind.WORKING, ts=event.ts, uid=event.uid, owner=event.owner)  # nobody is being asked
         if event.kind is Kind.START:
@@ -97,11 +122,14 @@ class Ledger:
             self._add_row(timeline, replace(report, event=event))
         if cause:
             self._hold(timeline, report, cause)
+            if report.oversized and (record := requests.by_id(self.db, event.uid)):
+                denial = adapter_for(report.agent).output(Decision(False, event.summary), {})
+                self.end_hold(record, Outcome.DENIED, "daemon", event.summary, denial)
 
     def _hold(self, timeline: Timeline, report: Report, cause: Cause) -> None:
         for request in timeline.state.requests:
-            if report.wait and report.event.uid in (request.uid, request.twin):
-                requests.hold(self.db, request.uid, report.event.uid, cause, report.wait.pid, report.payload)
+            if (wait := report.wait) and report.event.uid in (request.uid, request.twin):
+                requests.hold(self.db, request.uid, report.event.uid, cause, wait.pid, report.payload, wait.started)
                 self._changes.holds.add(request.uid)
 
     def end_hold(self, record: Record, outcome: Outcome, via: str = "", words: str = "", output: str = "") -> None:
@@ -111,6 +139,9 @@ class Ledger:
             requests.settle(self.db, record.entry.uid, outcome, via, event.ts, words, output)
             self._changes.holds.add(record.entry.uid)
             self.note(record.entry.session or 0, event)
+            timeline = self._changes.timelines.get(record.entry.session or 0)
+            if timeline and timeline.agent == SCRIPT and not timeline.state.requests:
+                self.note(timeline.id, Event(Kind.END))
 
     def _with_intent(self, timeline: Timeline, event: Event) -> Event:
         """A prompt that comes as one line of text takes its detail and owner from the call announced before it."""

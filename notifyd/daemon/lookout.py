@@ -6,7 +6,6 @@ import sqlite3
 from dataclasses import dataclass
 
 import anyio
-import psutil
 from msgspec.structs import replace
 
 from hooks.events import Event, Kind
@@ -31,8 +30,12 @@ PROCESS_SECS = 1.0
 @dataclass
 class Post:
     timeline: Timeline
-    process: psutil.Process | None
     hints: Hints | None
+
+    @property
+    def is_alive(self) -> bool:
+        place = self.timeline.place
+        return bool(place.pid) and processes.lives(place.pid, self.timeline.ts, place.started)
 
     @property
     def needs_hints(self) -> bool:
@@ -58,9 +61,8 @@ class Lookout:
         if timeline.state.phase is State.ENDED or not (place.pid or place.hint_file):
             return
         if not post or (post.timeline.place.pid, post.timeline.place.hint_file) != (place.pid, place.hint_file):
-            process = processes.find_agent(place.pid, timeline.ts) if place.pid else None
             hints = adapter_for(timeline.agent).hints(timeline.session_id, place.hint_file) if place.hint_file else None
-            post = Post(timeline, process, hints)
+            post = Post(timeline, hints)
         post.timeline = timeline
         self._posts[timeline.id] = post
         self._news.set()
@@ -83,7 +85,7 @@ class Lookout:
 
     def is_asking(self, timeline_id: int) -> bool:
         post = self._posts.get(timeline_id)
-        return bool(post and post.process and processes.is_alive(post.process) and post.hints and post.hints.is_asking)
+        return bool(post and post.is_alive and post.hints and post.hints.is_asking)
 
     def read_hints(self) -> None:
         for post in list(self._posts.values()):
@@ -95,7 +97,7 @@ class Lookout:
 
     def _end_the_dead(self) -> None:
         for post in list(self._posts.values()):
-            if post.timeline.place.pid and not (post.process and processes.is_alive(post.process)):
+            if post.timeline.place.pid and not post.is_alive:
                 self._ledger.note(post.timeline.id, Event(Kind.END, ts=max(now_ms(), post.timeline.ts)))
 
 

@@ -11,11 +11,11 @@ import anyio
 import msgspec
 
 from hooks import shim
-from hooks.envelope import Unreadable, open_envelope, parse_json
+from hooks.envelope import Unreadable, parse_json
 from hooks.report import Report
 from hooks.shim import new_id
 from notifyd.daemon import feed, intake
-from notifyd.daemon.operations import refusal, respond
+from notifyd.daemon.operations import refusal, respond, unless_given_up
 from notifyd.daemon.services import Reply, Services
 from notifyd.daemon.sockets import Connection, LineTooLong
 from notifyd.links import export
@@ -39,8 +39,7 @@ class NotifySocket:
                             await self._store(connection, batch)
                             await self._command(connection, fields)
                         else:
-                            envelope = open_envelope(fields)
-                            batch.append((fields, await intake.prepare(envelope, envelope.id or new_id())))
+                            batch.append((fields, await intake.read(fields, new_id())))
                     except Unreadable as error:
                         await self._store(connection, batch)
                         await self._refuse(connection, line, fields, error)
@@ -67,6 +66,8 @@ class NotifySocket:
         await connection.send(b"".join(msgspec.json.encode(outcome | {"id": each}) + b"\n" for each in ids))
 
     async def _refuse(self, connection: Connection, line: bytes, fields: Any, error: Unreadable) -> None:
+        if connection.was_cut and fields is None and intake.SPOOLING_SENDER.match(line):
+            return  # Its sender ran out of patience, and has put the whole line in the spool.
         intake.set_aside(self._services.home, line, error)
         if isinstance(fields, dict) and isinstance(fields.get("id"), str):
             await connection.reply(refusal(error) | {"id": fields["id"], "set_aside": True})
@@ -85,6 +86,7 @@ class NotifySocket:
             since = fields.get("since_id")
             await self._stream(connection, feed.follow(self._services, since if isinstance(since, int) else None, True))
         else:
+            fields = unless_given_up(self._services, fields, connection.has_hung_up())
             await connection.reply(await respond(self._services, fields))
 
     async def _stream(self, connection: Connection, replies: AsyncGenerator[Reply]) -> None:

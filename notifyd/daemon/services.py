@@ -12,6 +12,8 @@ from notifyd.clock import now_ms
 from notifyd.daemon.broker import Broker
 from notifyd.daemon.dispatch import Dispatcher
 from notifyd.daemon.ledger import Ledger
+from notifyd.daemon.pulse import Pulse
+from notifyd.deadlines import ALLOWED_SECS, Deadline
 from notifyd.home import Home
 from notifyd.links.network import Network
 
@@ -30,6 +32,7 @@ class Services:
     audio: Audio
     network: Network
     reconfigure: Callable[[], Awaitable[None]]
+    pulse: Pulse = field(default_factory=Pulse)
     started_at: int = field(default_factory=now_ms)
     typing: anyio.Lock = field(default_factory=anyio.Lock)
     last_control: Reply | None = None
@@ -41,3 +44,14 @@ class Services:
 class Operation(Struct, tag_field="op", tag=str.lower):
     async def perform(self, services: Services) -> Reply:
         raise NotImplementedError
+
+
+class Timed(Operation, kw_only=True):
+    """It must not take effect after its sender has given it up."""
+
+    deadline: Id | None = None  # This one is in milliseconds of the steady clock.
+    not_after: Id | None = None  # This one is in milliseconds since 1970.
+
+    def due(self, services: Services) -> Deadline:
+        allowed = ALLOWED_SECS[str(self.__struct_config__.tag)] - services.pulse.waited_secs()
+        return Deadline.given(self.deadline, self.not_after) or Deadline.after(allowed)

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 MAX_CONNECTIONS = 1000
 IDLE_SECS = 30
 SEND_SECS = 5
+HANG_UP_SECS = 0.25
 
 
 class LineTooLong(Exception):
@@ -31,6 +32,7 @@ class Connection:
         peer.setblocking(False)
         self._socket = peer
         self.unfinished = bytearray()
+        self.was_cut = False  # The last line that was returned had no end.
 
     async def _receive(self, timeout: float | None) -> bytes:
         while True:
@@ -56,11 +58,22 @@ class Connection:
                 raise LineTooLong(f"a line is longer than {MAX_LINE >> 20} MiB")
             await anyio.lowlevel.checkpoint()
         last, self.unfinished = bytes(self.unfinished), bytearray()
+        self.was_cut = bool(last)
         return [last] if last else []
+
+    def has_hung_up(self) -> bool:
+        """A client that has only finished writing, as `nc -N` does, still reads. Sending nothing tells them apart."""
+        try:
+            self._socket.send(b"")
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+        return False
 
     async def closed(self) -> None:
         while await self._receive(None):
             await anyio.lowlevel.checkpoint()
+        while not self.has_hung_up():
+            await anyio.sleep(HANG_UP_SECS)
 
     async def send(self, data: bytes) -> bool:
         """Whether it was all taken. A client that has left, or does not read, is no error of ours."""

@@ -40,8 +40,12 @@ async def is_ready() -> bool:
 
 
 def hand_over() -> None:
-    """The pid stays, so a service manager notices nothing. Waiting hooks dial again."""
     log.info("A new version is installed, and takes over.")
+    start_again()
+
+
+def start_again() -> None:
+    """The pid stays, so a service manager notices nothing. Waiting hooks dial again."""
     options = [word for word in sys.argv[1:] if word not in ("run", "--clear", "--yes")]
     os.execv(
         sys.executable, [sys.executable, "-I", "-m", *(["notifyd", "run", *options] if options else ["notifyd.daemon"])]

@@ -7,8 +7,10 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from notifyd import __version__, client
+from hooks.shim import steady_ms
+from notifyd import __version__, client, deciding
 from notifyd.clock import now_ms
+from notifyd.deadlines import BRIDGE_GRACE_SECS, Deadline
 from notifyd.errors import Problem
 from notifyd.home import Home
 from notifyd.links.wire import HELLO, PROTOCOL
@@ -31,20 +33,32 @@ def _stream(home: Home, request: bytes) -> None:
     os._exit(0)  # the follower dials again, and that starts the daemon again
 
 
+def _clocks() -> dict[str, int]:
+    return {"now": now_ms(), "steady": steady_ms()}
+
+
+def _perform(home: Home, request: dict[str, Any]) -> dict[str, Any]:
+    if not (deadline := Deadline.given(request.get("deadline"), request.get("not_after"))):
+        return client.exchange(home.notify_socket, request, client.TYPING_SECS)
+    deadline.check()
+    request, patience = request | {"deadline": deadline.at}, deadline.patience(request["op"], BRIDGE_GRACE_SECS)
+    if request["op"] in ("decide", "release"):
+        return deciding.send(home, timeout=patience, **request)
+    return client.exchange(home.notify_socket, request, patience)
+
+
 def _answer(home: Home, request: dict[str, Any]) -> None:
     try:
-        if now_ms() > request.get("not_after", now_ms()):
-            raise Problem("It arrived too late, and nothing was done.")
-        reply = client.exchange(home.notify_socket, request, client.TYPING_SECS)
+        reply = _perform(home, request)
     except Problem as problem:
-        reply = {"ok": False, "error": str(problem)}
+        reply = {"ok": False, "error": str(problem), "code": problem.code}
     with suppress(OSError):
-        _write(json.dumps(reply | {"call": request.get("call"), "now": now_ms()}).encode() + b"\n")
+        _write(json.dumps(reply | {"call": request.get("call")} | _clocks()).encode() + b"\n")
 
 
 def serve(home: Home) -> None:
     running = client.call(home, "ping")
-    about = {"version": __version__, "daemon": running["instance"], "now": now_ms()}
+    about = {"version": __version__, "daemon": running["instance"]} | _clocks()
     _write(b"\n%b%d,%b\n" % (HELLO, PROTOCOL, json.dumps(about).encode()[1:]))  # after any login banner
     for line in sys.stdin.buffer:
         try:

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sqlite3
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import Any
@@ -16,9 +17,12 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from hooks.envelope import MAX_LINE, Unreadable, parse_json
 from hooks.payload import as_object
+from hooks.shim import steady_ms
 from notifyd.clock import SECOND, now_ms
 from notifyd.daemon.ledger import Ledger
-from notifyd.errors import Problem
+from notifyd.daemon.supervision import first_cause, keep_going
+from notifyd.deadlines import LINK_GRACE_SECS, Deadline
+from notifyd.errors import Problem, Unknown, with_code
 from notifyd.links import commands
 from notifyd.links.mirror import Mirror
 from notifyd.links.wire import HELLO, PROTOCOL, Update
@@ -41,6 +45,8 @@ class Follower:
         """`who_has` names what already stands for a daemon, if anything does."""
         self._ledger, self.name, self._who_has = ledger, name, who_has
         self._mirror = Mirror(ledger, name)
+        # Each is what to add to our steady clock for the far one. A reading is too low by the time that it travelled.
+        self._steady_offsets: deque[int] = deque(maxlen=2)
         self._numbers = itertools.count(1)
         self._replies: dict[int, dict[str, Any] | None] = {}
         self._replied = anyio.Event()
@@ -60,10 +66,14 @@ class Follower:
             links.update(self._ledger.db, self.name, **health)
 
     async def run(self) -> None:
-        pause = BACKOFF_SECS[0]
         with self.scope, ExitStack() as ending:
             ending.callback(self.tried.set)
-            self._record(up=False, since=now_ms(), problem="It is connecting.")
+            await keep_going(self._dial_again_and_again)
+
+    async def _dial_again_and_again(self) -> None:
+        pause = BACKOFF_SECS[0]
+        self._record(up=False, since=now_ms(), problem="It is connecting.")
+        try:
             while True:
                 problem = await self._connect()
                 if self._link.up:
@@ -75,6 +85,10 @@ class Follower:
                 self.tried.set()
                 await anyio.sleep(LOGIN_BACKOFF_SECS if problem.startswith(commands.NEEDS_LOGIN) else pause)
                 pause = min(2 * pause, BACKOFF_SECS[1])
+        except Exception as error:
+            self._record(up=False, problem=f"It failed here ({str(first_cause(error))[:100]}). See notify.log.")
+            self.tried.set()
+            raise
 
     async def _connect(self) -> str:
         """Returns why it ended."""
@@ -129,6 +143,12 @@ class Follower:
             raise Problem(f"It leads to the same notifyd as {other}. Run `notifyd unlink {self.name}`.")
         self.far_daemon = str(hello.get("daemon"))
         self._set_clock(hello["now"])
+        self._steady_offsets.clear()
+        self._read_steady_clock(hello)
+
+    def _read_steady_clock(self, fields: dict[str, Any]) -> None:
+        if isinstance(far := fields.get("steady"), int) and 0 <= far < 2**47:
+            self._steady_offsets.append(far - steady_ms())
 
     def _set_clock(self, far_now: int) -> None:
         if 0 <= far_now < 2**47 and abs(now_ms() - far_now - self._mirror.clock_offset) > CLOCK_SLACK:
@@ -145,6 +165,7 @@ class Follower:
                         self.tried.set()
                 elif fields.get("call") in self._replies:
                     self._replies[fields["call"]] = fields
+                    self._read_steady_clock(fields)
                     self._wake_callers()
                 await anyio.lowlevel.checkpoint()
         except CUT:
@@ -180,12 +201,21 @@ class Follower:
             if self._process and self._process.stdin:
                 await self._process.stdin.send(msgspec.json.encode(fields) + b"\n")
 
-    async def call(self, request: dict[str, Any], seconds: float = CALL_SECS) -> dict[str, Any]:
+    async def call(
+        self, request: dict[str, Any], seconds: float = CALL_SECS, deadline: Deadline | None = None
+    ) -> dict[str, Any]:
         """It is sent now or never, and the far side drops it if it comes after we have given up."""
         if not (self._process and self._link.up):
             raise Problem(f"The link to {self.name} is down, so nothing was sent. {self._link.problem}")
-        not_after = now_ms() - self._mirror.clock_offset + int(seconds * SECOND)
-        return await self._exchange(request | {"not_after": not_after}, seconds)
+        if deadline:
+            deadline.check()
+            seconds = deadline.patience(request["op"], LINK_GRACE_SECS)
+        deadline = deadline or Deadline.after(seconds)
+        far_times = {
+            "deadline": max(deadline.at + max(self._steady_offsets), 0) if self._steady_offsets else None,
+            "not_after": now_ms() - self._mirror.clock_offset + int(deadline.seconds_left * SECOND),
+        }
+        return await self._exchange(request | far_times, seconds)
 
     async def _exchange(self, request: dict[str, Any], seconds: float) -> dict[str, Any]:
         number, process = next(self._numbers), self._process
@@ -199,9 +229,9 @@ class Follower:
             reply = self._replies.pop(number)
         if not reply:
             self._connection.cancel()
-            raise Problem(f"{self.name} did not answer, so it is unknown whether that arrived. Look again in a moment.")
+            raise Unknown(f"{self.name} did not answer, so it is unknown whether that arrived. Look again in a moment.")
         if not reply.get("ok"):
-            raise Problem(f"{self.name}: {str(reply.get('error'))[:500]}")
+            raise with_code(reply.get("code"), f"{self.name}: {str(reply.get('error'))[:500]}")
         return reply
 
 

@@ -3,8 +3,7 @@
 from msgspec.structs import replace
 
 from hooks.events import Kind, Place
-from hooks.registry import adapter_for
-from hooks.report import shorten
+from hooks.report import read_event, shorten
 from notifyd.alerts.alert import WANTS, Alert
 from notifyd.clock import now_ms
 from notifyd.daemon.ledger import Ledger
@@ -90,7 +89,7 @@ class Mirror:
         if not (record := requests.by_uid(self._db, self._uid(fate.uid))):
             return
         entry = record.entry
-        is_readable = fate.payload is not None and adapter_for(entry.agent).read(entry.raw_event, "", fate.payload)
+        is_readable = fate.payload is not None and read_event(entry.agent, entry.raw_event, fate.payload)
         requests.hold(self._db, entry.uid, fate.id, fate.cause, 0, fate.payload)
         if not (is_readable and entry.open):
             requests.settle(self._db, entry.uid, fate.outcome, fate.via, now_ms(), fate.words)

@@ -4,13 +4,43 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+
+import msgspec
 
 from notifyd.errors import Problem
 from notifyd.store.migrations import MIGRATIONS
 
 Database = sqlite3.Connection
+
+PARTS = ("-wal", "-shm", "")
+
+
+class Files:
+    """The files behind an open database. SQLite writes on to them, without a word, after they are deleted."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = str(path)
+        self._inodes = {suffix: self._inode(suffix) for suffix in PARTS}
+
+    def _inode(self, suffix: str) -> int | None:
+        try:
+            return os.stat(self._path + suffix).st_ino
+        except FileNotFoundError:
+            return None
+
+    def are_in_place(self) -> bool:
+        return all(self._inode(suffix) == inode for suffix, inode in self._inodes.items())
+
+    def let_go(self, db: Database) -> None:
+        """A database that was moved gets its last writes, and one that took its place must not be given them."""
+        if self._inode("") != self._inodes[""]:
+            with suppress(sqlite3.Error):
+                db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            for suffix in ("-wal", "-shm"):
+                if self._inode(suffix) == self._inodes[suffix]:
+                    Path(self._path + suffix).unlink(missing_ok=True)
 
 
 def is_damage(error: sqlite3.Error) -> bool:
@@ -26,7 +56,7 @@ def open_for_writing(path: Path) -> Database:
         from logging import getLogger  # `fleet bar` has no time to load it
 
         aside = f"{path}.damaged-{time.time_ns()}"
-        for suffix in ("-wal", "-shm", ""):
+        for suffix in PARTS:
             if (part := Path(f"{path}{suffix}")).exists():
                 part.rename(aside + suffix)
         getLogger(__name__).error("The database was damaged. It is kept as %s, and a new one takes its place.", aside)
@@ -44,21 +74,31 @@ def open_for_writing(path: Path) -> Database:
 
 @contextmanager
 def reading(path: Path) -> Iterator[Database]:
-    """A consistent view. Before the daemon's first start, that is an empty one."""
+    """A consistent view. Before the daemon's first start it is empty, and an older format is read through a copy."""
     try:
-        if path.exists():
-            with closing(_connect_read_only(path)) as db:
-                db.execute("BEGIN")
-                if version := _version(db, path):
-                    if version < len(MIGRATIONS):
-                        raise Problem(f"{path} is from an older notifyd. Run `notifyd restart` to upgrade it.")
-                    yield db
-                    return
+        with closing(_connect_read_only(path) if path.exists() else sqlite3.connect(":memory:")) as db:
+            db.execute("BEGIN")
+            if (version := _version(db, path)) == len(MIGRATIONS):
+                yield db
+                return
+            with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
+                if version:
+                    db.backup(copy)
+                _migrate(copy, version)
+                yield copy
     except sqlite3.DatabaseError as error:
-        advice = "Run `notifyd restart` to set it aside." if is_damage(error) else "Check the file and try again."
-        raise Problem(f"Cannot read {path}: {error}. {advice}") from None
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
-        _migrate(db, 0)
+        can_be_mended = is_damage(error) or not hasattr(error, "sqlite_errorcode")  # The latter is text gone bad.
+        advice = "Run `notifyd restart` to set it aside." if can_be_mended else "Check the file and try again."
+        raise Problem(f"Cannot read {path}: {str(error)[:200]}. {advice}") from None
+    except msgspec.DecodeError as error:
+        raise Problem(f"A row of {path} is damaged: {error}. Run `notifyd restart` to set it aside.") from None
+
+
+@contextmanager
+def between_writes(path: Path) -> Iterator[Database]:
+    """A view for which no write is under way. It fails if one does not end within a moment."""
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", 0.3, uri=True, isolation_level=None)) as db:
+        db.execute("BEGIN IMMEDIATE")
         yield db
 
 

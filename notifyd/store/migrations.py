@@ -140,4 +140,8 @@ MIGRATIONS = (
         UPDATE tallies SET rows = rows - 1 WHERE source = old.source;
     END;
     """,
+    """
+    -- This tells a waiting hook from a later process with the same pid.
+    ALTER TABLE requests ADD COLUMN hook_started TEXT NOT NULL DEFAULT ''
+    """,
 )

@@ -49,6 +49,7 @@ class Record(Struct, frozen=True):
     via: str
     words: str
     settled_at: int | None
+    hook_started: str = ""
 
     @property
     def short_id(self) -> str:
@@ -57,7 +58,7 @@ class Record(Struct, frozen=True):
 
 def _select(db: Database, where: str, *values: Any, limit: int = -1) -> list[Record]:
     rows = db.execute(
-        "SELECT uid, id, cause, held, hook_pid, outcome, via, words, settled_at "
+        "SELECT uid, id, cause, held, hook_pid, outcome, via, words, settled_at, hook_started "
         f"FROM requests WHERE {where} LIMIT {limit}",
         values,
     ).fetchall()
@@ -107,10 +108,12 @@ def add(db: Database, uid: str) -> None:
     db.execute("INSERT INTO requests (uid, id) VALUES (?, ?)", (uid, fingerprint(uid)))
 
 
-def hold(db: Database, uid: str, request_id: str, cause: Cause, hook_pid: int, whole_payload: Any) -> None:
+def hold(
+    db: Database, uid: str, request_id: str, cause: Cause, hook_pid: int, whole_payload: Any, hook_started: str = ""
+) -> None:
     db.execute(
-        "UPDATE requests SET id = ?, cause = ?, held = 1, hook_pid = ?, payload = ? WHERE uid = ?",
-        (request_id, cause, hook_pid, msgspec.json.encode(whole_payload).decode(), uid),
+        "UPDATE requests SET id = ?, cause = ?, held = 1, hook_pid = ?, hook_started = ?, payload = ? WHERE uid = ?",
+        (request_id, cause, hook_pid, hook_started, msgspec.json.encode(whole_payload).decode(), uid),
     )
 
 

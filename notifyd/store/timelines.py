@@ -1,5 +1,6 @@
 """Sessions as stored: each one's state, and enough of its recent events to fit in one that comes late."""
 
+from contextlib import suppress
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hooks.events import Event, Place
-from notifyd.clock import SECOND
 from notifyd.sessions import Session, State, apply
 from notifyd.store.database import Database
 
@@ -16,8 +16,9 @@ if TYPE_CHECKING:  # `fleet bar` has no time to load the adapters
     from hooks.report import Report
 
 MAX_STEPS = 200
-CLOCK_SLACK = 5 * SECOND
-COLUMNS = "id, host, agent, session_id, ts, place, state, step_count, snoozed_until"
+# JSON is fetched as bytes, so that damage to it shows where it is decoded, and can be mended there.
+COLUMNS = "id, host, agent, session_id, ts, CAST(place AS BLOB), CAST(state AS BLOB), step_count, snoozed_until"
+UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError)
 
 _decode_event = msgspec.json.Decoder(Event).decode
 _decode_place = msgspec.json.Decoder(Place).decode
@@ -40,23 +41,39 @@ def _encode(value: Struct) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _timeline(row: tuple[Any, ...]) -> Timeline:
-    return Timeline(row[0], row[1], row[2], row[3], row[4], _decode_place(row[5]), _decode_session(row[6]), *row[7:])
+def _timeline(db: Database, row: tuple[Any, ...]) -> Timeline:
+    """A place or a state that is damaged is worked out again."""
+    try:
+        place = _decode_place(row[5])
+    except UNDECODABLE:
+        latest = db.execute("SELECT cwd, project FROM entries WHERE session = ? ORDER BY id DESC", row[:1]).fetchone()
+        place = Place(*latest or ())
+    try:
+        state = _decode_session(row[6])
+    except UNDECODABLE:
+        base, _, steps = _history(db, row[0])
+        state = reduce(apply, (step for _, step in steps), base)
+    return Timeline(row[0], row[1], row[2], row[3], row[4], place, state, *row[7:])
 
 
 def by_id(db: Database, timeline_id: int | None) -> Timeline | None:
     row = db.execute(f"SELECT {COLUMNS} FROM sessions WHERE id = ?", (timeline_id,)).fetchone()
-    return _timeline(row) if row else None
+    return _timeline(db, row) if row else None
 
 
 def live(db: Database, pid: int | None = None) -> list[Timeline]:
     where, values = ("live", ()) if pid is None else ("live AND pid = ?", (pid,))
-    return [_timeline(row) for row in db.execute(f"SELECT {COLUMNS} FROM sessions WHERE {where}", values)]
+    return [_timeline(db, row) for row in db.execute(f"SELECT {COLUMNS} FROM sessions WHERE {where}", values)]
 
 
 def exists(db: Database, agent: str, session_id: str) -> bool:
     query = "SELECT 1 FROM sessions WHERE (host, agent, session_id) = ('', ?, ?)"
     return db.execute(query, (agent, session_id)).fetchone() is not None
+
+
+def is_whole_id(db: Database, name: str) -> bool:
+    """Whether some session, even one that has ended, has exactly this id."""
+    return db.execute("SELECT 1 FROM sessions WHERE session_id = ?", (name,)).fetchone() is not None
 
 
 def of_report(db: Database, report: "Report") -> Timeline:
@@ -70,7 +87,7 @@ def named(db: Database, host: str, agent: str, session_id: str, cwd: str) -> Tim
     if not (row := db.execute(query, key).fetchone()):
         db.execute("INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, 0, 0, 0, '{}', '{}', 0, '{}', 0, 0)", key)
         row = db.execute(query, key).fetchone()
-    return _timeline(row)
+    return _timeline(db, row)
 
 
 def snooze(db: Database, timeline_id: int, until: int) -> None:
@@ -85,7 +102,7 @@ def has_step(db: Database, timeline: Timeline, uid: str) -> bool:
 
 def add_step(db: Database, timeline: Timeline, event: Event, now: int) -> tuple[Session, Timeline]:
     """Put the event in its place by time. Returns the state just before it, and the timeline as it is now."""
-    if timeline.ts > now + CLOCK_SLACK:
+    if timeline.ts > now:
         # The clock was set back: without a fresh start, every new event would count as late.
         _fold_into_base(db, timeline, timeline.step_count)
         db.execute("UPDATE sessions SET base_ts = 0 WHERE id = ?", (timeline.id,))
@@ -94,7 +111,7 @@ def add_step(db: Database, timeline: Timeline, event: Event, now: int) -> tuple[
     if event.ts >= timeline.ts:
         before, later = timeline.state, []
     else:
-        base, base_ts, steps = _history(db, timeline)
+        base, base_ts, steps = _history(db, timeline.id)
         if event.ts < base_ts:
             return Session(), timeline  # too late to bear on the state
         before = reduce(apply, (step for _, step in steps if step.ts <= event.ts), base)
@@ -120,14 +137,32 @@ def save(db: Database, timeline: Timeline) -> None:
     )
 
 
-def _history(db: Database, timeline: Timeline) -> tuple[Session, int, list[tuple[int, Event]]]:
-    base, base_ts = db.execute("SELECT base, base_ts FROM sessions WHERE id = ?", (timeline.id,)).fetchone()
-    rows = db.execute("SELECT id, event FROM steps WHERE session = ? ORDER BY ts, id", (timeline.id,))
-    return _decode_session(base), base_ts, [(step_id, _decode_event(event)) for step_id, event in rows]
+def _history(db: Database, timeline_id: int) -> tuple[Session, int, list[tuple[int, Event]]]:
+    """What is damaged is left out."""
+    stored, base_ts = db.execute(
+        "SELECT CAST(base AS BLOB), base_ts FROM sessions WHERE id = ?", (timeline_id,)
+    ).fetchone()
+    base, steps = Session(), []
+    with suppress(*UNDECODABLE):
+        base = _decode_session(stored)
+    query = "SELECT id, CAST(event AS BLOB) FROM steps WHERE session = ? ORDER BY ts, id"
+    for step_id, event in db.execute(query, (timeline_id,)):
+        try:
+            steps.append((step_id, _decode_event(event)))
+        except UNDECODABLE:
+            continue
+    return base, base_ts, steps
+
+
+def rebuild(db: Database, timeline_id: int) -> None:
+    """Store what reading makes of a session whose JSON is damaged."""
+    if timeline := by_id(db, timeline_id):
+        save(db, timeline)
+        _fold_into_base(db, timeline, 0)
 
 
 def _fold_into_base(db: Database, timeline: Timeline, count: int) -> None:
-    base, base_ts, steps = _history(db, timeline)
+    base, base_ts, steps = _history(db, timeline.id)
     for _, step in steps[:count]:
         base, base_ts = apply(base, step), step.ts
     db.execute("UPDATE sessions SET base = ?, base_ts = ? WHERE id = ?", (_encode(base), base_ts, timeline.id))

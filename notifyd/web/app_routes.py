@@ -4,11 +4,13 @@ import mimetypes
 from functools import partial
 from pathlib import Path
 
+import anyio
 from starlette.responses import Response
 
 from hooks.payload import as_object, text
 from notifyd import message
 from notifyd.alerts import push
+from notifyd.daemon.operations import unless_given_up
 from notifyd.daemon.operations.devices import redeem
 from notifyd.daemon.services import Reply
 from notifyd.errors import BadRequest
@@ -25,6 +27,7 @@ FILE_HEADERS = {
     ),
     "Referrer-Policy": "no-referrer",
 }
+HANG_UP_SECS = 0.02
 ACTIONS = ("decide", "release", "reply", "away", "snooze", "mark")
 
 
@@ -50,7 +53,11 @@ async def _row(call: Call) -> Reply:
 
 async def _act(op: str, call: Call) -> Reply:
     assert call.device
-    return await call.perform(op, **await call.body() | {"via": f"web app on {call.device[1]}"})
+    fields = await call.body() | {"via": f"web app on {call.device[1]}"[:200]}
+    if call.services.pulse.waited_secs():
+        await anyio.sleep(HANG_UP_SECS)  # The end of a connection is read only after its request.
+        fields = unless_given_up(call.services, fields, await call.request.is_disconnected())
+    return await call.perform(op, **fields)
 
 
 async def _vapid_key(call: Call) -> Reply:

@@ -20,6 +20,7 @@ from notifyd.errors import BadRequest, Problem
 from notifyd.web import app_routes, stream_routes
 from notifyd.web.access import Gate, Needs
 from notifyd.web.calls import Call, Handler, as_response
+from notifyd.web.timeouts import ImpatientProtocol
 
 MAX_HEAD = 512 << 10  # a message of 64 KiB triples in a query
 EVERY_RESPONSE = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
@@ -77,7 +78,7 @@ class _Server(uvicorn.Server):
 async def serve(services: Services, listener: socket.socket) -> None:
     config = uvicorn.Config(
         application(services),
-        http="h11",
+        http=ImpatientProtocol,
         ws="none",
         lifespan="off",
         proxy_headers=False,

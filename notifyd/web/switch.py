@@ -8,8 +8,11 @@ from anyio.abc import TaskGroup
 
 from notifyd import config
 from notifyd.daemon.services import Services
+from notifyd.daemon.supervision import first_cause, report
 
 log = logging.getLogger(__name__)
+
+SEND_BUFFER = 64 << 10
 
 
 class WebSwitch:
@@ -38,6 +41,8 @@ class WebSwitch:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             listener = socket.create_server((host, port), family=family, backlog=1000)
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
+            # A larger buffer would hide a client that does not read.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER)
         except (OSError, UnicodeError, TypeError) as error:
             cause = str(getattr(error, "strerror", error)).partition(" (")[0]
             problem = f"HTTP cannot listen on {host}:{port}: {cause}. Free that port, or give another with --address."
@@ -52,8 +57,15 @@ class WebSwitch:
         self._tasks.start_soon(self._serve, listener, self._scope, self._stopped)
 
     async def _serve(self, listener: socket.socket, scope: anyio.CancelScope, stopped: anyio.Event) -> None:
-        from notifyd.web import server
+        """If it fails, the next look at the config starts it again."""
+        try:
+            with listener, scope:
+                from notifyd.web import server
 
-        with listener, scope:
-            await server.serve(self._services, listener)
-        stopped.set()
+                await server.serve(self._services, listener)
+        except Exception as error:
+            report("HTTP failed, and starts again", error)
+            self._services.problems["web"] = f"HTTP failed: {first_cause(error)}. It starts again in a moment."
+            self._address = self._services.web_url = None
+        finally:
+            stopped.set()

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from starlette.exceptions import HTTPException
 
+from hooks.shim import steady_ms
 from notifyd import held, reply
 from notifyd.alerts.alert import headline, where
 from notifyd.clock import now_ms
@@ -51,6 +52,7 @@ def overview(services: Services) -> Reply:
     view: Reply = _inert(
         {
             "now": now_ms(),
+            "steady": steady_ms(),
             "away": services.ledger.away,
             "muted": services.home.muted.exists(),
             "held": [record.entry.id for record in held.waiting(db)],

@@ -43,6 +43,16 @@ def test_a_reply_starts_a_turn(sandbox, agent, model):
     assert model.was_told(text)
 
 
+def test_a_reply_reaches_an_agent_whose_terminal_was_opened_after_the_last_reply(sandbox, claude, model):
+    sandbox.run("notifyd", "install")
+    for count, text in enumerate(("To the first", "To the second"), 1):
+        claude.start()
+        until(lambda count=count: len(sandbox.standings()) == count)
+        sandbox.run("fleet", "reply", sandbox.standings()[-1].timeline.session_id, text)
+        sandbox.wait_for_markers(*[("done", "✓")] * count)
+        assert model.was_told(text)
+
+
 def test_a_reply_is_kept_out_of_a_draft_a_dialog_and_a_shell(sandbox, model, tmux, claude):
     def refusal():
         return sandbox.run("fleet", "reply", "shop", "touch oops", code=1).stderr
@@ -157,7 +167,7 @@ def test_codex_gets_no_reply_that_would_run_late_or_unseen(sandbox, codex):
     sandbox.run("fleet", "reply", "shop", "Still there?")
     until(lambda: sandbox.summaries()[0] == "Nothing more to do.")
     terminal = psutil.Process(int(codex.pane.value("pane_pid"))).children(recursive=True)
-    shown = [each for each in terminal if each.terminal()]
+    shown = [each for each in terminal if processes.tty(each)]
     codex.tmux.run("kill-pane", "-t", codex.pane.id)
     until(lambda: not any(map(processes.is_alive, shown)))
     assert re.search("run unseen|No session", refusal())

@@ -7,6 +7,7 @@ import psutil
 
 from notifyd import client
 from tests.support.model import Call, Failure
+from tests.support.terminal import Tmux
 from tests.support.waiting import until
 
 
@@ -123,6 +124,21 @@ def test_a_jump_finds_codex_under_its_shared_server(sandbox, codex, tmux):
     assert sandbox.standings()[0].timeline.place.shared
     tmux.open("env", "-u", "TMUX", "fleet", "jump", cwd=sandbox.root)
     until(lambda: tmux.active_panes() == [codex.pane.id])
+
+
+def test_a_jump_does_not_guess_between_codex_in_tmux_and_codex_outside_it(sandbox, codex, model):
+    sandbox.run("notifyd", "install")
+    codex.start("--no-alt-screen").say("Hello", "Hello to you.")
+    sandbox.wait_for_markers(("done", "✓"))
+    Tmux(sandbox, "desk").open("env", "-u", "TMUX", "codex").see(codex.at_prompt, 120)
+    assert "ambiguous" in sandbox.run("fleet", "jump", code=1).stderr
+
+
+def test_codex_with_a_profile_named_review_is_not_headless(sandbox, codex):
+    (sandbox.user_home / ".codex" / "review.config.toml").touch()
+    sandbox.run("notifyd", "install")
+    codex.start("--no-daemon", "--profile", "review").say("Make it", codex.shell("touch made"))
+    sandbox.wait_for_markers(("approval", "!"))
 
 
 def test_gemini_marks_its_session(sandbox, gemini):

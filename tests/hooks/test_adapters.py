@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from hooks.envelope import Unreadable, open_envelope, parse_json
 from hooks.events import Kind
+from hooks.registry import ADAPTERS
 from hooks.report import read_report
 from tests.support.payloads import FOLDER, envelope, payload
 
@@ -100,3 +101,27 @@ def test_the_limit_on_nesting(depth, fits):
     else:
         with pytest.raises(Unreadable, match="200 deep"):
             open_envelope(parse_json(line))
+
+
+@pytest.mark.parametrize(
+    ("command", "headless"),
+    [
+        *((f"codex {words}", True) for words in ("exec go", "e", "--no-daemon review", "-m x -p=y -cz=1 exec")),
+        *((f"codex {words}", False) for words in ("--no-daemon --profile review", "-C e", "resume exec", "-- review")),
+        ("codex --an-option-to-come exec", False),
+        ("codex --profile app-server", False),
+        ("copilot --prompt=go", True),
+        ("copilot -i -p", False),
+        ("gemini --prompt=go", True),
+        ("gemini -- -p", False),
+    ],
+)
+def test_only_the_real_subcommand_or_flag_makes_a_run_headless(command, headless):
+    agent = command.split()[0]
+    fields = {"protocol_version": 1, "agent": agent, "raw_event": "Stop", "ts": 1, "payload": {}}
+    place = read(fields | {"parents": [{"pid": 7, "argv": command.split()}]}).place
+    assert (place.headless, place.shared) == (headless, False)
+
+
+def test_a_managed_codex_with_a_profile_named_like_a_subcommand_still_avoids_the_server():
+    assert ADAPTERS["codex"].managed_argv(["codex", "-p", "review"]) == ["codex", "--no-daemon", "-p", "review"]

@@ -105,6 +105,15 @@ def test_input_that_stays_open_does_not_stall_it(sandbox, daemon):
     assert len(sandbox.rows()) == 1
 
 
+def test_a_large_input_that_comes_slowly_is_taken_whole(sandbox, daemon):
+    hook = sandbox.spawn(sandbox.script, "claude", "Stop", stdin=subprocess.PIPE)
+    hook.stdin.write(b'{"last_assistant_message": "' + b"x" * (15 << 20))
+    with pytest.raises(subprocess.TimeoutExpired):
+        hook.wait(shim.STDIN_SECS)
+    hook.communicate(b'"}')
+    assert until(sandbox.summaries)[0].startswith("xxx")
+
+
 def test_input_with_no_end_does_not_stall_it(sandbox, daemon):
     with open("/dev/zero") as zeros:
         assert sandbox.spawn(sandbox.script, "claude", "Stop", stdin=zeros).wait(30) == 0

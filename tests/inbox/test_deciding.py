@@ -117,10 +117,12 @@ def test_an_input_that_does_not_fit_is_opened_before_it_can_be_approved(sandbox,
     assert hook.id
     pane = tmux.open("fleet")
     pane.see("↓ more")
-    pane.press("y", "G")
-    pane.see("rm -r work")
+    pane.type("yy")
+    pane.see("Read it to its end")
+    pane.type("qyGy")  # The end is reached, but not drawn.
+    pane.see("(?s)rm -r work.*Read it to its end")
     assert hook.process.poll() is None
-    pane.press("y")
+    until(lambda: pane.press("y") or hook.process.poll() is not None)
     assert hook.decision == {"behavior": "allow"}
 
 

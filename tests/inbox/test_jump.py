@@ -76,6 +76,29 @@ def test_with_no_pane_recorded_the_folder_decides(sandbox, daemon, tmux, desk):
     assert "ambiguous" in sandbox.run("fleet", "jump", code=1).stderr
 
 
+@pytest.mark.parametrize(("knows_pid", "inherits_pane"), [(True, True), (True, False), (False, False)])
+def test_a_jump_never_lands_on_another_agents_pane(sandbox, daemon, tmux, desk, knows_pid, inherits_pane):
+    inside, elsewhere = tmux.open("sh"), tmux.open("sh", cwd=sandbox.bin)
+    attach(desk, tmux, elsewhere)
+    agent_in(sandbox, inside, "inside")
+    outside = {"CLAUDE_PID": desk.open("cat").value("pane_pid")} if knows_pid else {}
+    sandbox.hook(ASK, "outside", env=outside | (inside.env if inherits_pane else {}), cwd=str(sandbox.project))
+    assert "No tmux pane shows" in sandbox.run("fleet", "jump", "outside", code=1).stderr
+    assert (tmux.active_panes(), sandbox.markers()) == ([elsewhere.id], [("approval", "!")] * 2)
+
+
+@pytest.mark.parametrize(("ending", "code"), [("", 0), (" &", 1)])
+def test_an_agent_on_a_terminal_of_its_own_is_in_the_pane_only_from_the_foreground(
+    sandbox, daemon, tmux, desk, ending, code
+):
+    shell = tmux.open("sh", "-i")
+    attach(desk, tmux, tmux.open("sh", cwd=sandbox.bin))
+    shell.type(f"tail -f /dev/null | script -qc 'echo $$ >pid; exec cat' /dev/null{ending}\n")
+    pid = until(lambda: (sandbox.project / "pid").exists() and (sandbox.project / "pid").read_text().strip())
+    sandbox.hook(ASK, env=shell.env | {"CLAUDE_PID": pid})
+    sandbox.run("fleet", "jump", code=code)
+
+
 def test_the_manuals_tmux_lines_give_a_status_line_a_popup_and_a_jump(sandbox, daemon, tmux, desk):
     manual = (Path(__file__).parents[2] / "docs" / "tui.md").read_text()
     (settings := sandbox.root / "tmux.conf").write_text(re.search(r"(?s)```tmux\n(.*?)```", manual)[1])

@@ -68,8 +68,17 @@ def test_a_hung_notifier_delays_nothing(sandbox, desktop, daemon):
     assert len(sandbox.rows()) == 5
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="plyer runs notify-send on Linux only")
-def test_plyer_serves_where_there_is_no_bus(sandbox):
+@pytest.mark.skipif(sys.platform != "linux", reason="notify-send is for Linux")
+def test_a_failure_of_notify_send_is_recorded_with_its_cause(sandbox):
+    sandbox.program("notify-send", "echo 'No display' >&2; exit 1")
+    sandbox.start_daemon()
+    sandbox.hook("claude/Stop")
+    sandbox.wait_for_reason("banner", "failed")
+    assert "notify-send exited with 1: No display" in sandbox.why()["banner"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="notify-send is for Linux")
+def test_notify_send_serves_where_there_is_no_bus(sandbox):
     said = sandbox.root / "said"
     sandbox.program("notify-send", f'printf "%s\\n" "$@" >{said}.part; mv {said}.part {said}')
     sandbox.hook("claude/Stop", last_assistant_message="- done")

@@ -1,17 +1,20 @@
-"""Any sequence of requests, decisions, deaths and restarts, with real hooks and a real daemon."""
+"""Any sequence of requests, decisions, deaths, restarts, stalls and clock steps, with real hooks and a real daemon."""
 
 import json
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from notifyd import client
+from notifyd import client, deciding
+from notifyd.errors import TooLate, Unknown
+from tests.support.clock import Clock
 from tests.support.payloads import bash
-from tests.support.sandbox import ATTENDED, throwaway
+from tests.support.sandbox import ATTENDED, frozen, throwaway
 
 ENV = ATTENDED | {"NOTIFYD_NO_SPAWN": "1"}
 SOME = st.integers(0, 20)
@@ -23,7 +26,8 @@ class Approvals(RuleBasedStateMachine):
         self.resources = ExitStack()
         self.sandbox = self.resources.enter_context(throwaway(system_programs))
         self.sandbox.configure("[alerts]\nbanners = false\n[approvals]\nmanaged_timeout_secs = 1")
-        self.daemon = self.sandbox.start_daemon()
+        self.clock = Clock(self.sandbox)
+        self.daemon = self.clock.start_daemon()
         self.waiting, self.over = [], []
 
     def decide(self, hook, decision):
@@ -69,7 +73,7 @@ class Approvals(RuleBasedStateMachine):
             self.daemon.wait()
         self.sandbox.hook("claude/PostToolUse", hook.session, env=ENV, **bash(hook.command))
         if daemon_is_down:
-            self.daemon = self.sandbox.start_daemon()
+            self.daemon = self.clock.start_daemon()
         assert not self.decide(hook, "approve")
         assert hook.decision is None
 
@@ -91,7 +95,37 @@ class Approvals(RuleBasedStateMachine):
     def restart(self, how):
         self.daemon.send_signal(how)
         self.daemon.wait()
-        self.daemon = self.sandbox.start_daemon()
+        self.daemon = self.clock.start_daemon()
+
+    @precondition(lambda self: self.waiting)
+    @rule(which=SOME, step=st.sampled_from([0, -60]))
+    def approve_during_a_stall(self, which, step):
+        hook = self.waiting[which % len(self.waiting)]
+        whole_id = next(record.id for record in self.sandbox.waiting() if record.short_id == hook.id)
+        with frozen(self.daemon), pytest.raises((TooLate, Unknown)):
+            try:
+                deciding.send(self.sandbox.home, "decide", 0.3, id=whole_id, decision="approve")
+            finally:
+                self.clock.step(step)
+        self.sandbox.call("ping")
+
+    @precondition(lambda self: self.waiting)
+    @rule(which=SOME, timeout=st.sampled_from([0.001, 0.002, 0.004]))
+    def approve_with_too_little_patience(self, which, timeout):
+        """Whichever of the deadline and the commit comes first, a failure that is called certain is so."""
+        hook = self.take(which)
+        whole_id = next(record.id for record in self.sandbox.waiting() if record.short_id == hook.id)
+        try:
+            reply = deciding.send(self.sandbox.home, "decide", timeout, id=whole_id, decision="approve")
+            possible = {"allow" if reply["matched"] else "deny"}
+        except (TooLate, Unknown) as failure:
+            possible = {"deny"} if isinstance(failure, TooLate) else {"allow", "deny"}
+        self.decide(hook, "deny")
+        assert hook.decision["behavior"] in possible
+
+    @rule(seconds=st.sampled_from([-3600, -3, 10, 3600]))
+    def step_the_clock(self, seconds):
+        self.clock.step(seconds)
 
     @invariant()
     def the_undecided_wait_and_are_listed(self):
@@ -104,5 +138,5 @@ class Approvals(RuleBasedStateMachine):
 
 
 def test_no_hook_prints_an_allow_that_was_not_given_for_it_and_a_race_has_one_winner(system_programs):
-    budget = settings(max_examples=6, stateful_step_count=15, suppress_health_check=list(HealthCheck))
+    budget = settings(max_examples=10, stateful_step_count=20, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(lambda: Approvals(system_programs), settings=budget)

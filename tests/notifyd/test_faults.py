@@ -119,11 +119,30 @@ def test_a_full_or_read_only_disk_harms_no_agent_and_what_was_stored_stays(sandb
     assert "Read-only" in sandbox.run(*inside, "notifyd", "run", code=1).stderr
 
 
+@pytest.mark.parametrize("is_running", [True, False])
+def test_a_full_disk_is_named_everywhere_and_makes_one_banner(sandbox, desktop, is_running):
+    inside, disk = mounted(sandbox, "4m")
+    sandbox.env["NOTIFYD_HOME"] = str(disk)
+    sandbox.run(*inside, "notifyd", "install", "--copilot")
+    if is_running:
+        sandbox.run(*inside, "notifyd", "restart")
+    sandbox.run(*inside, "sh", "-c", f"cat /dev/zero >{disk}/filler", code=1)
+    for _ in range(3):
+        sandbox.run(*inside, disk / "hooks/notify.sh", "claude", "Stop", stdin=b'{"session_id": "s1"}')
+    desktop.wait_for(1)
+    assert "No space left" in " ".join(sandbox.json(*inside, "notifyd", "status")["problems"])
+    (failed,) = [each for each in sandbox.json(*inside, "notifyd", "doctor", code=1) if each["status"] == "fail"]
+    assert failed["check"] == "disk" and str(disk) in failed["detail"] and "Make room" in failed["fix"]
+    assert [title for title, _ in desktop.banners()] == ["notifyd is losing events"]
+    sandbox.run(*inside, "rm", disk / "filler")
+    assert sandbox.json(*inside, "notifyd", "status")["problems"] == []
+
+
 def test_a_database_damaged_under_the_daemon_is_set_aside_and_the_event_kept(sandbox, daemon):
     sandbox.send("claude/Stop")
     sandbox.run("notifyd", "restart")
     with closing(sqlite3.connect(sandbox.home.database)) as db:  # a write from outside empties the daemon's cache
-        db.executescript("PRAGMA user_version = 1; PRAGMA wal_checkpoint(TRUNCATE)")
+        db.executescript("PRAGMA application_id = 1; PRAGMA wal_checkpoint(TRUNCATE)")
     with sandbox.home.database.open("r+b") as file:
         file.seek(4096)
         file.write(b"\xff" * 4096 * 30)

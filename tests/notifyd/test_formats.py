@@ -57,3 +57,10 @@ def test_a_released_home_opens_whole(sandbox, folder):
     assert [key for key in expected if not holds(found[key], expected[key])] == []
     assert sandbox.say("A new one")["id"] == len(expected["rows"]) + 1
     assert sandbox.json("notifyd", "verify")["ok"]
+
+
+def test_an_older_format_is_read_before_any_daemon_has_upgraded_it(sandbox):
+    shutil.copytree(FORMATS[0], sandbox.home.path)
+    expected = json.loads((FORMATS[0] / "expected.json").read_text(encoding="utf-8"))
+    assert len(sandbox.json("notifyd", "list", "--dismissed")) == len(expected["rows"])
+    assert sandbox.home.database.read_bytes() == (FORMATS[0] / "notifications.db").read_bytes()

@@ -114,3 +114,46 @@ def test_ainbs_database_is_imported_and_left_untouched(sandbox):
     assert [(row.summary, row.read) for row in sandbox.rows()] == [("b", False), ("a", True)]
     assert sandbox.markers() == []
     assert {path: path.read_bytes() for path in sandbox.project.iterdir()} == before
+
+
+def ainbs_store(sandbox, columns, rows):
+    with closing(sqlite3.connect(sandbox.project / "notifications.db")) as db, db:
+        db.execute(f"CREATE TABLE notifications ({', '.join(columns)})")
+        for number, changes in enumerate(rows):
+            row = {"id": number, "ts": now_ms(), "agent": "claude", "raw_event": "Stop", "payload": "{}", "read": 0}
+            values = [(row | changes).get(column) for column in columns]
+            db.execute(f"INSERT INTO notifications VALUES ({', '.join('?' * len(columns))})", values)
+
+
+COLUMNS = ("id", "ts", "agent", "raw_event", "session_id", "cwd", "project", "payload", "read", "dismissed")
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [{"payload": b"\xff\x00"}, {"payload": None}, {"ts": 253402300799000}, {"ts": float("inf")}, {"agent": 7}],
+    ids=str,
+)
+def test_an_odd_row_is_reported_and_the_rest_is_taken(sandbox, odd):
+    ainbs_store(sandbox, COLUMNS, [{}, odd, {"payload": b"{}"}])
+    result = sandbox.json("notifyd", "import", ".")
+    assert (result["imported"], [each.partition(":")[0] for each in result["problems"]]) == (2, ["row 1"])
+
+
+@pytest.mark.parametrize("missing", ["id", "project", "dismissed"])
+def test_a_missing_column_is_reported_and_the_rest_is_taken(sandbox, missing):
+    ainbs_store(sandbox, [column for column in COLUMNS if column != missing], [{}, {"raw_event": "Notification"}])
+    result = sandbox.json("notifyd", "import", ".")
+    assert (result["imported"], result["problems"]) == (2, [f"column {missing}: it is missing"])
+
+
+def test_many_large_rows_are_taken(sandbox):
+    ainbs_store(sandbox, COLUMNS, [{"payload": json.dumps({"message": "x" * 300_000})}] * 200)
+    assert sandbox.json("notifyd", "import", ".")["imported"] == 200
+
+
+@pytest.mark.parametrize("time", ["9999-12-31T23:59:59Z", "0001-01-01T00:00:00", "soon"])
+def test_a_message_with_an_odd_time_is_reported_and_the_rest_is_taken(sandbox, time):
+    odd = {"id": 99, "type": "done", "message": "Odd", "timestamp": time}
+    (sandbox.project / "messages.jsonl").write_text(f"{json.dumps(odd)}\n{LINES}")
+    result = sandbox.json("notifyd", "import", ".")
+    assert (result["imported"], [each.partition(":")[0] for each in result["problems"]]) == (2, ["line 1"])

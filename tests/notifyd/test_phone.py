@@ -6,10 +6,12 @@ import os
 import re
 import socket
 import subprocess
+import sys
 from pathlib import Path
 from urllib.request import Request, urlopen
 
 import http_ece
+import psutil
 import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, utils
@@ -147,6 +149,32 @@ def test_an_ntfy_button_approves_once_and_a_replayed_or_invented_one_does_nothin
     until(lambda: "was approved from the ntfy button" in sandbox.log())
     assert [each.short_id for each in sandbox.waiting()] == [second.id]
     assert "ok    phone" in sandbox.run("notifyd", "doctor").stdout
+
+
+def test_an_ntfy_button_that_waited_too_long_decides_nothing_and_the_phone_is_told(sandbox, daemon):
+    ntfy, hook = NtfyServer(sandbox, "deny-all"), sandbox.ask()
+    (sent,) = until(ntfy.messages, explain=sandbox.log)
+    sandbox.run("notifyd", "stop")
+    ntfy.press(sent["actions"][0])
+    impatient = "from notifyd.alerts import ntfy; ntfy.PRESS_LASTS_SECS = 0; import notifyd.daemon.__main__"
+    sandbox.start_daemon(argv=(sys.executable, "-I", "-c", impatient))
+    until(lambda: ntfy.messages()[-1]["title"] == "Nothing was decided", explain=sandbox.log)
+    assert hook.process.poll() is None
+
+
+def test_the_daemon_gets_the_proxy_and_doctor_tests_through_the_daemon(sandbox, daemon):
+    def phone(env):
+        return next(each for each in sandbox.json("notifyd", "doctor", env=env) if each["check"] == "phone")["status"]
+
+    with Endpoint() as proxy:
+        env = {"http_proxy": proxy.url, "SSL_CERT_FILE": "/authority.pem"}
+        sandbox.configure("[ntfy]\nserver = 'http://127.0.0.1:1'\ntopic = 'desk'")
+        assert phone(env) == "warn"
+        started = psutil.Process(sandbox.json("notifyd", "restart", env=env)["spawned"])
+        assert started.environ()["SSL_CERT_FILE"] == "/authority.pem"
+        assert phone({}) == "ok"
+        sandbox.say("Through the proxy")
+        sandbox.wait_for_reason("ntfy", "sent")
 
 
 def test_a_topic_that_anyone_can_read_gets_no_buttons(sandbox, daemon):

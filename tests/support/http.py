@@ -42,6 +42,10 @@ class _Recording(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+
     def do_POST(self):
         self.server.received.append((self.headers, self.rfile.read(int(self.headers["Content-Length"]))))
         self.send_response(self.server.statuses.pop(0) if self.server.statuses else 200)

@@ -38,6 +38,17 @@ def need(*programs):
             pytest.skip(f"needs {program}")
 
 
+@contextmanager
+def frozen(process):
+    process = psutil.Process(process.pid)
+    process.suspend()
+    until(lambda: process.status() == psutil.STATUS_STOPPED)
+    try:
+        yield
+    finally:
+        process.resume()
+
+
 class Hook:
     def __init__(self, sandbox, process):
         self._sandbox, self.process = sandbox, process
@@ -147,12 +158,12 @@ class Sandbox:
         result = self.run(self.script, *agent_and_event(name), env=env, stdin=stdin)
         assert (result.stdout, result.stderr) == ("", "")
 
-    def ask(self, name="claude/PermissionRequest.Bash", session="s1", env=ATTENDED, through=(), **changes):
+    def ask(self, name="claude/PermissionRequest.Bash", session="s1", env=ATTENDED, through=(), stdin=None, **changes):
         """Start the real hook on a request, and leave it running."""
         argv = (*through, self.script, *agent_and_event(name))
         hook = self.spawn(*argv, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         with hook.stdin:
-            hook.stdin.write(json.dumps(payload(name, session, **changes)).encode())
+            hook.stdin.write(stdin if stdin is not None else json.dumps(payload(name, session, **changes)).encode())
         return Hook(self, hook)
 
     def waiting(self):
@@ -162,10 +173,10 @@ class Sandbox:
     def outcomes(self):
         return [row["request"]["outcome"] for row in self.json("notifyd", "list") if row["request"]]
 
-    def start_daemon(self, *prefix):
+    def start_daemon(self, *prefix, argv=(sys.executable, "-I", "-m", "notifyd.daemon")):
         self.home.create()
         with (self.root / "daemon.err").open("a") as errors:
-            process = self.spawn(*prefix, sys.executable, "-I", "-m", "notifyd.daemon", stderr=errors)
+            process = self.spawn(*prefix, *argv, stderr=errors)
         until(lambda: (client.ping(self.home) or {}).get("pid") == process.pid, explain=self.log)
         return process
 

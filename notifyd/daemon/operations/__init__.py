@@ -6,12 +6,16 @@ from typing import Any
 import msgspec
 
 from notifyd.daemon.operations import approvals, devices, history, links, sessions, stream
-from notifyd.daemon.services import Operation, Reply, Services
+from notifyd.daemon.services import Operation, Reply, Services, Timed
 from notifyd.errors import BadRequest, Problem
 
 __all__ = ["approvals", "devices", "history", "links", "perform", "refusal", "respond", "sessions", "stream"]
 
-OPERATIONS = {operation.__struct_config__.tag: operation for operation in Operation.__subclasses__()}
+OPERATIONS = {
+    operation.__struct_config__.tag: operation
+    for operation in (*Operation.__subclasses__(), *Timed.__subclasses__())
+    if operation is not Timed
+}
 
 
 async def perform(services: Services, fields: dict[str, Any]) -> Reply:
@@ -25,7 +29,15 @@ async def perform(services: Services, fields: dict[str, Any]) -> Reply:
 
 
 def refusal(error: Exception) -> Reply:
-    return {"ok": False, "error": str(error)} | ({"bad_request": True} if isinstance(error, BadRequest) else {})
+    code = error.code if isinstance(error, Problem) else Problem.code
+    return {"ok": False, "error": str(error), "code": code} | (
+        {"bad_request": True} if isinstance(error, BadRequest) else {}
+    )
+
+
+def unless_given_up(services: Services, fields: dict[str, Any], has_hung_up: bool) -> dict[str, Any]:
+    """A sender that left while the daemon was frozen has taken its request for failed, whatever its deadline."""
+    return fields | {"deadline": 0} if has_hung_up and services.pulse.waited_secs() else fields
 
 
 async def respond(services: Services, fields: dict[str, Any]) -> Reply:

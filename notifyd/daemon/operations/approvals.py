@@ -8,7 +8,9 @@ import msgspec
 
 from notifyd import held
 from notifyd.clock import now_ms
-from notifyd.daemon.services import Name, Operation, Reply, Services, Words
+from notifyd.daemon.services import Name, Operation, Reply, Services, Timed, Words
+from notifyd.deadlines import Deadline
+from notifyd.errors import TooLate
 from notifyd.store import requests
 from notifyd.store.requests import Record
 
@@ -41,21 +43,37 @@ def _match(record: Record | None, miss: str | None = None) -> Reply:
     return {"matched": not miss, **names} | ({"miss": miss} if miss else {})
 
 
-async def _relay(services: Services, name: str, operation: Operation) -> Reply | None:
+async def _relay(services: Services, record: Record, operation: Operation, deadline: Deadline) -> Reply | None:
     """Hand the operation to the linked machine that holds the request, if one does."""
-    db, followers = services.ledger.db, services.network.followers
-    record = held.find(db, name) if followers else None
-    if not (record and (follower := followers.get(record.entry.host))):
+    if not (follower := services.network.followers.get(record.entry.host)):
         return None
     fields = msgspec.to_builtins(operation)
-    reply = await follower.call(fields | {"id": record.id, "via": f"{fields['via']} on {os.uname().nodename}"[:200]})
+    ours = {"id": record.id, "via": f"{fields['via']} on {os.uname().nodename}"[:200]}
+    reply = await follower.call(fields | ours, deadline=deadline)
     with anyio.move_on_after(MIRROR_SECS):  # so that a listing that follows no longer shows it
-        while (now := requests.by_uid(db, record.entry.uid)) and now.held:
+        while (now := requests.by_uid(services.ledger.db, record.entry.uid)) and now.held:
             await services.ledger.changed.wait()
+    if reply.get("code") == TooLate.code:
+        raise TooLate(str(reply.get("miss"))[:500])
     return _match(record, None if reply.get("matched") else str(reply.get("miss"))[:500])
 
 
-class Decide(Operation):
+async def _named(services: Services, request_id: str, session_id: str = "") -> Record:
+    """No human is there to check a guess, so a session is matched exactly."""
+    await services.broker.catch_up()
+    if not request_id:
+        return held.of_session(services.ledger.db, session_id)
+    record = held.find(services.ledger.db, request_id, by_session_prefix=False)
+    if session_id not in ("", record.entry.session_id):
+        raise held.Miss(f"Request {record.short_id} is not one of session {session_id!r}. Nothing was decided.", record)
+    return record
+
+
+def _missed(miss: held.Miss | TooLate) -> Reply:
+    return _match(miss.record if isinstance(miss, held.Miss) else None, str(miss)) | {"code": miss.code}
+
+
+class Decide(Timed):
     decision: Literal["approve", "deny"]
     id: Words = ""
     session_id: Words = ""
@@ -65,24 +83,31 @@ class Decide(Operation):
     via: Name = "socket"
 
     async def perform(self, services: Services) -> Reply:
-        name, allow = self.id or self.session_id, self.decision == "approve"
+        deadline, allow = self.due(services), self.decision == "approve"
         try:
-            return await _relay(services, name, self) or _match(
-                await services.broker.decide(name, allow, self.via, self.reason, self.answers, self.grants)
+            record = await _named(services, self.id, self.session_id)
+            return await _relay(services, record, self, deadline) or _match(
+                await services.broker.decide(
+                    record.id, allow, self.via, self.reason, self.answers, self.grants, deadline
+                )
             )
-        except held.Miss as miss:
-            return _match(miss.record, str(miss))
+        except (held.Miss, TooLate) as miss:
+            return _missed(miss)
 
 
-class Release(Operation):
+class Release(Timed):
     id: Words
     via: Name = "socket"
 
     async def perform(self, services: Services) -> Reply:
+        deadline = self.due(services)
         try:
-            return await _relay(services, self.id, self) or _match(await services.broker.release(self.id, self.via))
-        except held.Miss as miss:
-            return _match(miss.record, str(miss))
+            record = await _named(services, self.id)
+            return await _relay(services, record, self, deadline) or _match(
+                await services.broker.release(record.id, self.via, deadline)
+            )
+        except (held.Miss, TooLate) as miss:
+            return _missed(miss)
 
 
 class Away(Operation):

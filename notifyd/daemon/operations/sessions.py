@@ -9,9 +9,9 @@ from msgspec import Meta
 
 from notifyd import __version__, jump, reply
 from notifyd.clock import SECOND, now_ms
-from notifyd.daemon.services import Id, Operation, Reply, Services, Words
+from notifyd.daemon.services import Id, Operation, Reply, Services, Timed, Words
+from notifyd.deadlines import Deadline
 from notifyd.errors import Problem
-from notifyd.links.follower import CALL_SECS
 from notifyd.store import timelines
 from notifyd.store.timelines import Timeline
 
@@ -45,11 +45,13 @@ def _timeline(services: Services, session: int) -> Timeline:
 
 
 async def _relay(
-    services: Services, timeline: Timeline, operation: Operation, seconds: float = CALL_SECS
+    services: Services, timeline: Timeline, operation: Operation, deadline: Deadline | None = None
 ) -> Reply | None:
     """Hand the operation to the linked machine that owns the session, if one does."""
     if timeline.place.far_id and (follower := services.network.followers.get(timeline.host)):
-        return await follower.call(msgspec.to_builtins(operation) | {"session": timeline.place.far_id}, seconds)
+        return await follower.call(
+            msgspec.to_builtins(operation) | {"session": timeline.place.far_id}, deadline=deadline
+        )
     return None
 
 
@@ -60,7 +62,7 @@ class Locate(Operation):
         timeline = _timeline(services, self.session)
         if far := await _relay(services, timeline, self):
             return {key: str(far.get(key)) for key in ("socket", "pane", "name")}
-        found = await anyio.to_thread.run_sync(jump.locate, timeline)
+        found = await anyio.to_thread.run_sync(jump.locate, timeline, timelines.live(services.ledger.db))
         return {"socket": found.tmux.socket, "pane": found.pane.id, "name": found.pane.name}
 
 
@@ -73,15 +75,16 @@ class Seen(Operation):
         return {}
 
 
-class Prompt(Operation, tag="reply"):
+class Prompt(Timed, tag="reply"):
     session: Id
     text: Words
 
     async def perform(self, services: Services) -> Reply:
-        if not await _relay(services, _timeline(services, self.session), self, reply.QUEUE_SECS):
+        deadline = self.due(services)
+        if not await _relay(services, _timeline(services, self.session), self, deadline):
             async with services.typing:  # two texts must not meet in one draft
                 await services.broker.catch_up()
-                await anyio.to_thread.run_sync(reply.send, _timeline(services, self.session), self.text)
+                await anyio.to_thread.run_sync(reply.send, _timeline(services, self.session), self.text, deadline)
         return {}
 
 
@@ -92,7 +95,8 @@ class Jump(Operation):
 
     async def perform(self, services: Services) -> Reply:
         timeline = _timeline(services, self.session)
-        if not await anyio.to_thread.run_sync(lambda: jump.show(jump.locate(timeline))):
+        others = timelines.live(services.ledger.db)
+        if not await anyio.to_thread.run_sync(lambda: jump.show(jump.locate(timeline, others))):
             raise Problem("No terminal is attached to that session's tmux. Run `fleet jump` in one.")
         services.ledger.see(self.session)
         return {}

@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Annotated, Any, Literal
 
+import anyio
 from msgspec import Meta
 
 from hooks.shim import new_id
 from notifyd import config, message, processes
-from notifyd.alerts import banner
+from notifyd.alerts import banner, ntfy
 from notifyd.alerts.alert import Alert
 from notifyd.alerts.policy import AUDIO
 from notifyd.clock import now_ms
@@ -168,3 +169,12 @@ class Check(Operation):
             except Exception as error:
                 found[name] = str(error) or "no answer"
         return found
+
+
+class CheckNtfy(Operation, tag="check_ntfy"):
+    """The daemon's own proxy and certificates are the ones that count."""
+
+    async def perform(self, services: Services) -> Reply:
+        await services.reconfigure()
+        settings = services.ledger.config.ntfy
+        return {"problem": await anyio.to_thread.run_sync(ntfy.problem, settings, abandon_on_cancel=True)}

@@ -1,6 +1,6 @@
 // Start-up, and keeping the page in step with the daemon.
 
-import { call, isPaired, listen, pair } from "./api.js";
+import { call, isPaired, listen, pair, setClock } from "./api.js";
 import { openCard, showCards } from "./cards.js";
 import { $, reporting, say } from "./dom.js";
 import { showSessions, showStream } from "./lists.js";
@@ -18,6 +18,7 @@ function showConnection(isLive) {
 async function load() {
   queued = null;
   overview = await call("api/overview");
+  setClock(overview.steady);
   await showCards(overview);
   showSessions(overview);
   showStream(overview);

@@ -1,6 +1,6 @@
 // What needs the user. A card is built once and keeps its place, so that neither a draft nor an aim is lost.
 
-import { call } from "./api.js";
+import { call, callInTime } from "./api.js";
 import { $, el, marker, reporting, say } from "./dom.js";
 
 const STEADY_MS = 700;
@@ -19,7 +19,8 @@ function pauseButtons() {
 
 function block({ style, text }) {
   if (style === "text") return el("p", {}, text);
-  if (style === "command") return el("pre", {}, text);
+  // A line that ends at the edge of the screen would otherwise read as one with the next.
+  if (style === "command") return el("pre", {}, text.replaceAll("↵", "\\u21b5").replaceAll("\n", " ↵\n"));
   const tone = (line) => (line.startsWith("+++") ? "meta" : { "+": "added", "-": "removed" }[line[0]]);
   const lines = text.split("\n");
   return el("pre", {}, lines.length > 5000 ? text : lines.map((line) => el("span", { class: tone(line) }, `${line}\n`)));
@@ -39,7 +40,7 @@ function questionField({ text, options, multiple }, name) {
 
 function decisionControls(row) {
   const decide = async (decision, more) => {
-    const reply = await call("api/decide", { id: row.request, decision, ...more });
+    const reply = await callInTime("api/decide", { id: row.request, decision, ...more });
     if (!reply.matched) say(reply.miss);
   };
   const questions = row.questions.map((question, at) => questionField(question, `question-${row.id}-${at}`));
@@ -65,7 +66,7 @@ function decisionControls(row) {
 function replyControls(row) {
   const text = el("textarea", { rows: 2 });
   const send = async () => {
-    await call("api/reply", { session: row.session, text: text.value });
+    await callInTime("api/reply", { session: row.session, text: text.value });
     text.value = "";
     opened.delete(row.id);
     say("Sent.");

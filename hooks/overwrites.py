@@ -1,0 +1,55 @@
+"""What a call would destroy. Its input names the file but not what is in it, so the daemon adds that to the payload."""
+
+import os
+import stat
+from collections.abc import Iterable
+
+from hooks.events import Block
+from hooks.payload import Payload, as_object, text
+
+KEY = "notifyd_existing_files"
+MAX_SHOWN = 4 << 20
+
+
+def look_at(paths: Iterable[str], cwd: str) -> Payload:
+    """For each of these files that exists, its `text`, or `why` that cannot be shown."""
+    found, room = {}, MAX_SHOWN
+    for path in paths:
+        try:
+            found[path] = _content(os.path.join(cwd, os.path.expanduser(path)), room)
+            room -= len(found[path].get("text", ""))
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except UnicodeDecodeError:
+            found[path] = {"why": "it is not UTF-8 text"}
+        except (OSError, ValueError) as error:
+            found[path] = {"why": f"it cannot be read ({getattr(error, 'strerror', error)})"}
+    return found
+
+
+def _content(path: str, room: int) -> dict[str, str]:
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        return {"why": "it is not a plain file"}
+    if status.st_size > room:
+        return {"why": f"it holds {status.st_size:,} bytes"}
+    with open(path, encoding="utf-8", newline="") as file:
+        return {"text": file.read(room)}
+
+
+def exists(payload: Payload, path: str) -> bool:
+    return path in as_object(payload.get(KEY))
+
+
+def old_text(payload: Payload, path: str) -> str:
+    return text(as_object(payload.get(KEY)).get(path), "text")
+
+
+def warning(payload: Payload, path: str, verb: str = "overwrites") -> tuple[Block, ...]:
+    """It is empty for a file that is known to be new."""
+    if KEY not in payload:
+        return (Block("text", f"This {verb} {path}, if that exists."),)
+    if not exists(payload, path):
+        return ()
+    why = text(payload[KEY][path], "why")
+    return (Block("text", f"This {verb} {path}." + (why and f" What is lost cannot be shown: {why}.")),)

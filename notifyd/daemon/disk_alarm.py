@@ -1,0 +1,48 @@
+"""Saying once that events are being lost, since nothing can be stored to say it with."""
+
+import logging
+from contextlib import suppress
+
+import anyio
+
+from notifyd import disk
+from notifyd.alerts.banner import Banners
+from notifyd.config import load_config
+from notifyd.daemon.services import Services
+from notifyd.errors import Problem
+from notifyd.home import Home
+
+log = logging.getLogger(__name__)
+
+TITLE = "notifyd is losing events"
+
+
+class DiskAlarm:
+    def __init__(self, services: Services, banners: Banners) -> None:
+        self._services, self._home, self._banners = services, services.home, banners
+        self._is_raised = self._home.disk_alarm.exists()
+
+    def check(self, has_write_failed: bool) -> None:
+        if not (has_write_failed or self._is_raised):
+            return
+        problem = disk.problem(self._home)
+        if bool(problem) == self._is_raised:
+            return
+        self._is_raised = bool(problem)
+        with suppress(OSError):
+            self._home.switch(self._home.disk_alarm, self._is_raised)
+        if not problem:
+            log.warning("The disk was full, so some events may be missing. They are stored again now.")
+            self._banners.withdraw("disk")
+        elif self._services.ledger.config.alerts.banners:
+            self._banners.tell("disk", TITLE, problem)
+
+
+def warn_of_failed_start(home: Home) -> str | None:
+    """Returns what is wrong with the disk. Every hook starts a daemon, so an empty file keeps the others quiet."""
+    if problem := disk.problem(home):
+        with suppress(OSError, Problem):
+            home.disk_alarm.touch(0o600, exist_ok=False)
+            if load_config(home.config).alerts.banners:
+                anyio.run(Banners(lambda _: None).tell_now, TITLE, problem)
+    return problem

@@ -1,0 +1,108 @@
+"""The daemon's round: looking after the config, the spool, the disk and old rows, and noticing when it must end."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from enum import Enum
+
+import anyio
+import watchfiles
+
+from notifyd.daemon import upgrade
+from notifyd.daemon.disk_alarm import DiskAlarm
+from notifyd.daemon.services import Services
+from notifyd.daemon.sockets import Listener
+from notifyd.daemon.spool import Replay
+from notifyd.daemon.supervision import report
+from notifyd.store import database
+
+log = logging.getLogger(__name__)
+
+TIDY_SECS = 600
+ROUND_SECS = 5
+FIRST_ROUND_SECS = 0.3  # Hooks that just missed the socket write to the spool before the watch is set up.
+SETTLING_SECS = 0.3
+
+
+class Ending(Enum):
+    STOP = "stop"
+    RESTART = "restart"
+    UPGRADE = "upgrade"
+
+
+class Housekeeping:
+    def __init__(
+        self, services: Services, replay: Replay, alarm: DiskAlarm, files: database.Files, is_owner: Callable[[], bool]
+    ) -> None:
+        self._services, self._replay, self._alarm = services, replay, alarm
+        self._files, self._is_owner = files, is_owner
+        self._hurry = anyio.Event()
+        self._failure: Exception | None = None
+        self._tidy_due = 0.0
+        services.ledger.on_failure = self._on_failure
+
+    def _on_failure(self, error: Exception) -> None:
+        self._failure = error
+        self._hurry.set()
+
+    async def run(self, listeners: Sequence[Listener]) -> Ending | None:
+        """Returns how the daemon must end, or None if it only has to bind its sockets again."""
+        pause = FIRST_ROUND_SECS
+        while True:
+            is_bound = all(listener.is_in_place() for listener in listeners)
+            if self._failure or not (is_bound and self._files.are_in_place()):
+                # The whole home may be on its way out, and a write that failed is not tried again at once.
+                await anyio.sleep(SETTLING_SECS)
+            if (ending := await self._reason_to_end()) or not is_bound:
+                return ending
+            self._hurry = anyio.Event()
+            try:
+                await self._round()
+            except Exception as error:
+                report("Housekeeping failed", error)
+            with anyio.move_on_after(pause):
+                await self._hurry.wait()
+            pause = ROUND_SECS
+
+    async def _reason_to_end(self) -> Ending | None:
+        if not self._is_owner():
+            log.warning("The home was deleted.")
+            return Ending.STOP
+        if not self._files.are_in_place():
+            log.warning("The database was deleted or replaced, so notifyd starts again with what is there now.")
+            return Ending.RESTART
+        if isinstance(self._failure, sqlite3.Error) and database.is_damage(self._failure):
+            return Ending.STOP  # The next start sets the database aside.
+        return Ending.UPGRADE if await upgrade.is_ready() else None
+
+    async def _round(self) -> None:
+        failure, self._failure = self._failure, None
+        self._alarm.check(has_write_failed=failure is not None)
+        self._replay.wake()
+        await self._services.reconfigure()
+        if anyio.current_time() >= self._tidy_due:
+            await self._replay.catch_up()
+            self._services.ledger.tidy()
+            self._tidy_due = anyio.current_time() + TIDY_SECS
+
+    async def watch_home(self) -> None:
+        """This only hurries the round along, which would find any of these changes by itself."""
+        home = self._services.home
+        names = {path.name for path in (home.spool, home.config, home.lock, home.notify_socket, home.approve_socket)}
+        with suppress(UnicodeError):  # watchfiles takes only paths that are UTF-8.
+            try:
+                async for _ in watchfiles.awatch(
+                    home.path,
+                    watch_filter=lambda _, path: os.path.basename(path) in names,
+                    recursive=False,
+                    force_polling=True,  # The kernel would report every write to the database too.
+                    poll_delay_ms=500,
+                    step=200,
+                    debounce=200,
+                    rust_timeout=60_000,
+                ):
+                    self._hurry.set()
+            except* RuntimeError as errors:  # This is how watchfiles reports a folder that it cannot read.
+                raise OSError(str(errors.exceptions[0])) from None

@@ -1,0 +1,32 @@
+"""Any part of the daemon can fail, and must not take the others with it."""
+
+import logging
+import sqlite3
+from collections.abc import Awaitable, Callable
+
+import anyio
+
+log = logging.getLogger(__name__)
+
+RESTART_SECS = 2
+
+Part = Callable[[], Awaitable[None]]
+
+
+def first_cause(error: Exception) -> Exception:
+    return first_cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+
+
+def report(what: str, raised: Exception) -> None:
+    """Running out of descriptors or disk is no bug of ours, so it gets no traceback."""
+    error = first_cause(raised)
+    log.error("%s: %s", what, error, exc_info=None if isinstance(error, OSError | sqlite3.Error) else raised)
+
+
+async def keep_going(part: Part) -> None:
+    while True:
+        try:
+            return await part()
+        except Exception as error:
+            report("A part of the daemon failed, and starts again", error)
+        await anyio.sleep(RESTART_SECS)
