@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FIRST_RELEASE := 957038c
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @github/copilot@1.0.102 @google/gemini-cli@0.72.0
 
 .PHONY: run test lint bench agents docs
@@ -19,11 +20,14 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
-# The tests' own copies of the agents and the ntfy server, and the wheels for installing with no network.
+# The tests' own copies of the agents and the ntfy server, and the wheels of today's code and of the first release.
 agents: .venv/installed-dev
 	npm install --prefix .agents --no-audit --no-fund $(AGENTS)
 	test -x .agents/ntfy/bin/ntfy || micromamba create -y -q -p "$$PWD/.agents/ntfy" -c conda-forge ntfy=2.21.0
 	$(BIN)/pip wheel --quiet -c constraints.txt -w .agents/wheels . setuptools
+	rm -rf .agents/released && mkdir -p .agents/released/source
+	git archive $(FIRST_RELEASE) | tar -x -C .agents/released/source
+	$(BIN)/pip wheel --quiet -c constraints.txt -w .agents/released/wheels .agents/released/source
 
 # The generated references, and the pictures.
 docs: .venv/installed-dev

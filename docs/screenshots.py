@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from notifyd.cli import demo
+from hooks.agents import samples
 from tests.support.browser import pair, phone_page
 from tests.support.desktop import start_display
 from tests.support.sandbox import throwaway
@@ -35,7 +35,7 @@ def photograph(pane, path, colours=DARK):
 
 
 def play_samples(sandbox):
-    for agent, project, _, event, fields in demo.SESSIONS:
+    for agent, project, _, event, fields in samples.SESSIONS:
         if (agent, event) == ("claude", "PermissionRequest"):
             assert sandbox.ask(session=project, cwd=f"/home/dev/{project}", permission_suggestions=[], **fields).id
         elif agent != "copilot":

@@ -52,6 +52,8 @@ class Adapter:
     deciding_event = ""  # the one whose hook can print a decision
     asks_meanwhile_if: tuple[tuple[str, str], ...] = ()  # variables, of which one is set and none differs
     hooks_every_call = False
+    has_reply_in_transcript = False  # Its finish carries no text, so `last_words` reads a file.
+    session_variable = ""  # This names the session to an MCP server that the agent starts.
     replies_by: Literal["typing", "queue"] | None = None
 
     def session_id(self, payload: Payload) -> str:

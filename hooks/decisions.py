@@ -23,6 +23,7 @@ class Wait(Struct, frozen=True):
     managed_by: int = 0  # the process that `fleet run` became
     hold_all: bool = False
     started: str = ""  # This tells the hook from a later process with the same pid.
+    launchers: tuple[int, ...] = ()  # These are the processes above the agent, up to `managed_by`.
 
 
 class Option(Struct, frozen=True):

@@ -47,6 +47,11 @@ def old_text(payload: Payload, path: str) -> str:
 
 def warning(payload: Payload, path: str, verb: str = "overwrites") -> tuple[Block, ...]:
     """It is empty for a file that is known to be new."""
+    if not os.path.isabs(os.path.expanduser(path)):
+        # The call may follow a `cd` that its input does not show, so the session's folder is only the likeliest.
+        said = f"This {verb} {path}, if that exists in the folder where it runs, which the agent does not name."
+        guess = " Shown is the one in the session's folder." if old_text(payload, path) else ""
+        return (Block("text", said + guess),)
     if KEY not in payload:
         return (Block("text", f"This {verb} {path}, if that exists."),)
     if not exists(payload, path):

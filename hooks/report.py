@@ -7,11 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hooks.adapter import pid_from
+from hooks.agents.registry import adapter_for
 from hooks.decisions import Wait
 from hooks.envelope import Envelope
 from hooks.events import Block, Event, Place
 from hooks.payload import Payload, as_object, text
-from hooks.registry import adapter_for
 from hooks.shim import HOLD_ALL, MANAGED, MAX_PAYLOAD
 
 MAX_SUMMARY = 500

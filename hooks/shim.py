@@ -29,6 +29,8 @@ ANCESTORS = 3
 
 MANAGED = b"NOTIFYD_MANAGED"
 HOLD_ALL = b"NOTIFYD_HOLD_ALL"
+# The daemon names a hold with one of these. Without the daemon, the hook then waits on, gives up soon, or denies.
+SHOWN, HIDDEN, DENYING = b"shown", b"hidden", b"managed"
 REDIAL_SECS = 0.5
 HIDING_SECS = 4.0  # how long the terminal's prompt may stay hidden with no word from the daemon
 MANAGED_WAIT_SECS = 640
@@ -255,11 +257,11 @@ def expected_hold(line: bytes, rule: Rule) -> bytes:
     """How the daemon would probably hold this request. It stands only until the daemon speaks."""
     asks_meanwhile_if, hooks_every_call, _ = rule
     if MANAGED in posix.environ and (HOLD_ALL in posix.environ or not hooks_every_call):
-        return b"managed"
+        return DENYING
     signs = [posix.environ[name] == value for name, value in asks_meanwhile_if if name in posix.environ]
     if signs and all(signs) and rb"\"agent_id\"" not in line:
-        return b"shown"
-    return b"hidden" if not hooks_every_call and posix.access(AWAY, posix.F_OK) else b""
+        return SHOWN
+    return HIDDEN if not hooks_every_call and posix.access(AWAY, posix.F_OK) else b""
 
 
 def is_agent_gone() -> bool:
@@ -291,7 +293,7 @@ class Waiter:
                 pass
             self.keep()
             if self.must_give_up():
-                return self.denial if self.hold == b"managed" else b""
+                return self.denial if self.hold == DENYING else b""
             time.sleep(REDIAL_SECS)
 
     def listen(self) -> "bytes | None":
@@ -342,9 +344,9 @@ class Waiter:
         now = time.monotonic()
         if not self.hold or is_agent_gone():
             return True
-        if self.hold == b"managed":
+        if self.hold == DENYING:
             return now - self.began > MANAGED_WAIT_SECS
-        is_hiding_in_vain = self.hold == b"hidden" and now - self.heard > HIDING_SECS
+        is_hiding_in_vain = self.hold == HIDDEN and now - self.heard > HIDING_SECS
         return is_hiding_in_vain or now - self.began > WAIT_SECS or not posix.access("hooks", posix.F_OK)
 
 

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from hooks.claude import Claude
+from hooks.agents.claude import Claude
 from install.edits import Edits, NotInstalled, WiringError, read_text
 from install.json_document import JsonDocument
 from install.mcp import ClaudeEntry, McpEntry
@@ -60,9 +60,9 @@ class ClaudeWiring(Wiring):
         folder = self.folder if os.environ.get(self.folder_variable) else Path.home()
         return ClaudeEntry(folder / ".claude.json", self.home, type="stdio")
 
-    def obstacle(self) -> str | None:
+    def obstacle_and_fix(self) -> tuple[str, str] | None:
         if self._settings().get("disableAllHooks") is True:
-            return f"`disableAllHooks` is set in {self.folder / 'settings.json'}. Remove it."
+            return f"`disableAllHooks` is set in {self.folder / 'settings.json'}.", "Remove it."
         return None
 
     def install(self, edits: Edits) -> None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from hooks.adapter import Registration
-from hooks.codex import Codex
+from hooks.agents.codex import Codex
 from hooks.payload import as_object, objects
 from install.edits import read_text
 from install.hook_groups import HookGroups
@@ -17,7 +17,7 @@ from install.json_document import BOM, JsonDocument
 from install.mcp import McpEntry, TomlEntry
 from install.script import is_hook_command
 
-UNTRUSTED = 'Codex skips hooks that you have not trusted. Start `codex` and choose "Trust all and continue".'
+UNTRUSTED = "Codex skips hooks that you have not trusted.", 'Start `codex` and choose "Trust all and continue".'
 APP_SERVER_SECS = 10
 
 
@@ -36,18 +36,18 @@ class CodexWiring(HookGroups):
     def mcp_entry(self) -> McpEntry:
         return TomlEntry(self.folder / "config.toml", self.home)
 
-    def obstacle(self) -> str | None:
+    def obstacle_and_fix(self) -> tuple[str, str] | None:
         document, config_path = JsonDocument(self._path), self.folder / "config.toml"
         if unknown := sorted(set(document.get()) - {"hooks", "description"}):
-            return f"Codex ignores all of {self._path} because of its top-level key `{unknown[0]}`. Remove that key."
+            return f"Codex ignores all of {self._path} because of its top-level key `{unknown[0]}`.", "Remove that key."
         if document.original.startswith(BOM):
-            return f"Codex ignores {self._path} because it starts with a byte order mark. Save it as plain UTF-8."
+            return f"Codex ignores {self._path} because it starts with a byte order mark.", "Save it as plain UTF-8."
         try:
             config = tomllib.loads(read_text(config_path).removeprefix(BOM))
         except tomllib.TOMLDecodeError as error:
-            return f"Codex cannot read {config_path}: {error}. Correct it."
+            return f"Codex cannot read {config_path}: {error}.", "Correct it."
         if as_object(config.get("features")).get("hooks") is False:
-            return f"Hooks are switched off under [features] in {config_path}. Remove that line."
+            return f"Hooks are switched off under [features] in {config_path}.", "Remove that line."
         return None if self._is_trusted(document, as_object(as_object(config.get("hooks")).get("state"))) else UNTRUSTED
 
     def _is_trusted(self, document: JsonDocument, state: dict[str, Any]) -> bool:

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from hooks.copilot import Copilot
+from hooks.agents.copilot import Copilot
 from install.edits import Edits, read_text
 from install.mcp import McpEntry
 from install.wiring import Wiring

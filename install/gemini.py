@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hooks.adapter import Registration
-from hooks.gemini import Gemini
+from hooks.agents.gemini import Gemini
 from install.hook_groups import HookGroups
 from install.json_document import JsonDocument
 from install.mcp import McpEntry
@@ -25,9 +25,9 @@ class GeminiWiring(HookGroups):
         group["hooks"][0] |= {"name": "notifyd", "timeout": registration.timeout_secs * 1000}
         return group
 
-    def obstacle(self) -> str | None:
+    def obstacle_and_fix(self) -> tuple[str, str] | None:
         if JsonDocument(self._path).get("hooksConfig", "enabled") is False:
-            return f"Hooks are switched off under `hooksConfig` in {self._path}. Remove that setting."
+            return f"Hooks are switched off under `hooksConfig` in {self._path}.", "Remove that setting."
         return None
 
     def mcp_entry(self) -> McpEntry:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from hooks import shim
 from hooks.adapter import Adapter
+from hooks.agents.registry import ADAPTERS
 from hooks.decisions import Decision
-from hooks.registry import ADAPTERS
 from install.edits import Edits, read_text
 
 COMMON_ENV = ("HOME", "TMUX", "TMUX_PANE", shim.MANAGED.decode(), shim.HOLD_ALL.decode())
@@ -62,10 +62,14 @@ def _rule(adapter: Adapter) -> shim.Rule:
     return variables, adapter.hooks_every_call, denial.encode()
 
 
+def shim_rules() -> dict[tuple[str, str], shim.Rule]:
+    """For each agent and event whose hook can wait, what the shim needs to guess at a hold."""
+    return {(name, each.deciding_event): _rule(each) for name, each in ADAPTERS.items() if each.deciding_event}
+
+
 def write_script(home: Path, edits: Edits) -> None:
     names = (*COMMON_ENV, *(name for adapter in ADAPTERS.values() for name in adapter.env))
-    rules = {(name, each.deciding_event): _rule(each) for name, each in ADAPTERS.items() if each.deciding_event}
-    source = f"{read_text(Path(shim.__file__))}\n\nmain({tuple(map(os.fsencode, names))!r}, {rules!r})\n"
+    source = f"{read_text(Path(shim.__file__))}\n\nmain({tuple(map(os.fsencode, names))!r}, {shim_rules()!r})\n"
     made = len(edits.made)
     edits.write(_shim_path(home), source, 0o600)
     script = SCRIPT.format(python=shlex.quote(sys.executable), home=shlex.quote(str(home)))

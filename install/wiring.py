@@ -35,9 +35,12 @@ class Wiring:
         """Whether its configuration runs this home's hook for every event."""
         raise NotImplementedError
 
-    def obstacle(self) -> str | None:
-        """What the user must still do before a wired agent runs the hook."""
+    def obstacle_and_fix(self) -> tuple[str, str] | None:
+        """What keeps a wired agent from running the hook, and what the user must do about it."""
         return None
+
+    def obstacle(self) -> str | None:
+        return " ".join(self.obstacle_and_fix() or ()) or None
 
     def install(self, edits: Edits) -> None:
         raise NotImplementedError

@@ -3,6 +3,7 @@
 import re
 import shlex
 import tomllib
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
@@ -135,6 +136,14 @@ class Config(Section, frozen=True):
     phone: Phone = Phone()
     ntfy: Ntfy = Ntfy()
     rules: tuple[Rule, ...] = ()
+
+
+@dataclass
+class Settings:
+    """What the user has set, as it is now. The daemon's parts share one, so each sees a change at once."""
+
+    config: Config = field(default_factory=Config)
+    away: bool = False
 
 
 def load_config(path: Path) -> Config:

@@ -2,9 +2,13 @@
 
 
 class Problem(Exception):
-    """Its `code` travels with the message, so that no program has to read the words."""
+    """Its `code` travels with the message and its `fix` is kept apart, so that no program has to read the words."""
 
     code = "failed"
+
+    def __init__(self, cause: str = "", fix: str = "") -> None:
+        super().__init__(f"{cause} {fix}" if fix else cause)
+        self.cause, self.fix = cause, fix
 
 
 class DaemonDown(Problem):

@@ -1,4 +1,4 @@
-"""Questions about other processes, answered without raising when they vanish."""
+"""Questions about other processes, answered without raising when they vanish. Any of them can block."""
 
 import os
 import subprocess
@@ -7,40 +7,17 @@ from contextlib import suppress
 
 import psutil
 
-from hooks.envelope import Envelope, Parent
+from hooks.envelope import Parent
 from hooks.shim import ANCESTORS
-from notifyd.clock import SECOND, now_ms
-from notifyd.process_start import BOOT, start_ms
+from notifyd import liveness
 
-START_TIME_SLACK = 5 * SECOND  # psutil derives start times from a boot time in whole seconds.
 PS_SECS = 5
-GONE = "gone"  # No process has this mark.
-
-
-def identify(pid: int, envelope: Envelope) -> str:
-    """A mark of the process that had this pid when the envelope was written. A younger one only inherited the pid."""
-    if (start := start_ms(pid)) is None:
-        return GONE
-    if BOOT and envelope.boot and envelope.steady is not None:
-        is_same = envelope.boot == BOOT and start <= envelope.steady
-    else:
-        is_same = abs(now_ms() - envelope.ts) < START_TIME_SLACK or bool(find_agent(pid, envelope.ts))
-    return f"{BOOT}+{start}" if is_same else GONE
-
-
-def lives(pid: int, seen_at: int, started: str) -> bool:
-    """`started` is the process's mark. What an older release stored has none, and goes by the date."""
-    return f"{BOOT}+{start_ms(pid)}" == started if started else bool(find_agent(pid, seen_at))
 
 
 def find_agent(pid: int, seen_at: int, started: str = "") -> psutil.Process | None:
-    """The living process that had this pid at `seen_at`."""
+    """The living process that had this pid at `seen_at`, or that has the mark `started`."""
     with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        if started:
-            return process if lives(pid, seen_at, started) else None
-        if process.create_time() * SECOND <= seen_at + START_TIME_SLACK and is_alive(process):
-            return process
+        return psutil.Process(pid) if pid and liveness.lives(pid, seen_at, started) else None
     return None
 
 

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from inbox.cli import holding, requests, sessions
+from inbox.cli import modes, requests, sessions
 from notifyd.cli.base import SETTINGS, Command, Group, format_option, version_option
 from notifyd.cli.history import list_rows
 from notifyd.home import Home
@@ -47,9 +47,9 @@ for command in (
         sessions.reply,
         sessions.snooze,
         sessions.bar,
-        holding.away,
-        holding.run,
-        holding.daemons,
+        modes.away,
+        modes.run,
+        modes.daemons,
     ),
     *(requests.approve, requests.deny, requests.answer, requests.release),
 ):

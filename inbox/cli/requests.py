@@ -7,53 +7,42 @@ from typing import Any
 
 import click
 
-from inbox.answers import answer_to
-from notifyd import deciding as decisions
-from notifyd import held
-from notifyd.alerts.alert import headline, where
+from hooks.old_names import keep_released_names
+from inbox.cli.answers import answer_to
 from notifyd.cli.base import format_option
-from notifyd.cli.formats import Row, as_table, report, report_one
-from notifyd.clock import SECOND, now_ms, span
+from notifyd.cli.formats import as_table, report, report_one
+from notifyd.client import decisions
+from notifyd.clock import span
 from notifyd.errors import BadRequest, Problem
-from notifyd.held import Asked, Miss
 from notifyd.home import Home
-from notifyd.overview import host_name
+from notifyd.protocol import Decide, Release
 from notifyd.store import database
 from notifyd.store.requests import Record
 from notifyd.text import one_line, visible
+from notifyd.views import held
+from notifyd.views.held import Miss
+from notifyd.views.request import COLUMNS, RequestView
 
-COLUMNS = (
-    *("id", "session_id", "agent", "project", "cwd", "tool", "tool_input", "waiting_secs"),
-    *("host", "suggestions", "warning"),
-)
+keep_released_names(__name__)
+
+VIA = "command line"
 DONE = {"approve": "Approved", "deny": "Denied", "answer": "Answered", "release": "Handed back"}
 
 
-def _row(asked: Asked) -> Row:
-    entry = asked.record.entry
-    values = (
-        *(asked.record.short_id, entry.session_id, entry.agent, entry.project, entry.cwd, asked.tool, asked.tool_input),
-        *(max(now_ms() - entry.ts, 0) // SECOND, host_name(entry.host)),
-        *([grant.words for grant in asked.choices.grants], asked.warning),
-    )
-    return dict(zip(COLUMNS, values, strict=True))
-
-
-def _whole(asked: Asked) -> str:
-    heading = one_line(f"{asked.record.short_id}  {headline(asked.record.entry)} ({asked.tool})")
-    text = "\n".join(filter(None, [*(block.text for block in asked.detail), asked.warning]))
+def _whole(asked: RequestView) -> str:
+    heading, text = one_line(f"{asked.record.short_id}  {asked.title} ({asked.tool})"), asked.whole_text()
     return heading + "".join(f"\n    {line}" for line in visible(text).split("\n"))
 
 
-def _listing(found: list[Asked]) -> str:
+def _listing(found: list[RequestView]) -> str:
     table = as_table(
         [
             {
                 "id": asked.record.short_id,
-                "project": where(asked.record.entry.project, asked.record.entry.host),
+                "project": asked.label,
                 "agent": asked.record.entry.agent,
                 "tool": asked.tool,
-                "wait": span(now_ms() - asked.record.entry.ts),
+                "wait": span(asked.waited_ms),
                 "input": asked.record.entry.summary,
             }
             for asked in found
@@ -68,7 +57,7 @@ def _at_terminal() -> bool:
     return sys.stdin.isatty()
 
 
-class Deciding:
+class CommandLineDecision:
     """One decision from the command line, from finding the request to saying what happened."""
 
     def __init__(self, name: str, verb: str, output_format: str) -> None:
@@ -101,17 +90,19 @@ class Deciding:
         click.echo(_whole(self.asked), err=True)
 
     def send(self, op: str, *notes: str, **fields: Any) -> None:
+        """`op` is `decide` or `release`, and `notes` are printed under the outcome."""
         record = self.asked.record
-        reply = decisions.send(self._home, op, id=record.id, via="command line", **fields)
+        operation = (Release if op == "release" else Decide)(id=record.id, via=VIA, **fields)
+        match = decisions.send(self._home, operation)
         with self._reporting_miss():
-            if not reply["matched"]:
-                raise Miss(reply["miss"], record)
+            if not match.matched:
+                raise Miss(match.miss, record)
         said = f"{DONE[self._verb]} {record.short_id} ({record.entry.agent} in {record.entry.project}): "
         lines = map(one_line, [said + record.entry.summary, *notes])
         self._print(record, True, "\n".join(lines))
 
 
-def _pick_grants(deciding: Deciding) -> list[int]:
+def _pick_grants(deciding: CommandLineDecision) -> list[int]:
     grants = deciding.asked.choices.grants
     offers = [f"{number}. {one_line(grant.words)}" for number, grant in enumerate(grants, 1)]
     if not grants:
@@ -146,9 +137,9 @@ def approve(request: str | None, always: bool, pick: tuple[int, ...], full: bool
         with database.reading(Home.from_environment().database) as db:
             found = [held.read(db, record) for record in held.waiting(db)]
         text = "Nothing is held." if not found else "\n\n".join(map(_whole, found)) if full else _listing(found)
-        report(output_format, [_row(asked) for asked in found], COLUMNS, text)
+        report(output_format, [asked.to_json() for asked in found], COLUMNS, text)
         return
-    deciding = Deciding(request, "approve", output_format)
+    deciding = CommandLineDecision(request, "approve", output_format)
     if deciding.asked.choices.questions:
         raise Problem(f"That is a question. Use `fleet answer {deciding.asked.record.short_id}`.")
     if always and not pick:
@@ -169,7 +160,7 @@ def deny(request: str, reason: str, output_format: str) -> None:
 
     Example: fleet deny 3f9c01ab --reason "use make deploy"
     """
-    deciding = Deciding(request, "deny", output_format)
+    deciding = CommandLineDecision(request, "deny", output_format)
     deciding.confirm()
     deciding.send("decide", decision="deny", reason=reason)
 
@@ -187,7 +178,7 @@ def answer(request: str, answers: tuple[str, ...], verbatim: bool, output_format
 
     Example: fleet answer 3f9c01ab 2 1,3
     """
-    deciding = Deciding(request, "answer", output_format)
+    deciding = CommandLineDecision(request, "answer", output_format)
     questions, is_plan = deciding.asked.choices.questions, deciding.asked.choices.is_plan
     if not (questions or is_plan):
         raise Problem("That request asks no question. Use `fleet approve` or `fleet deny`.")
@@ -211,4 +202,4 @@ def answer(request: str, answers: tuple[str, ...], verbatim: bool, output_format
 @format_option
 def release(request: str, output_format: str) -> None:
     """Stop holding a request, and hand it back to its terminal."""
-    Deciding(request, "release", output_format).send("release")
+    CommandLineDecision(request, "release", output_format).send("release")

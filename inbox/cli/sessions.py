@@ -5,61 +5,49 @@ from contextlib import nullcontext
 
 import click
 
-from inbox import status_bar
-from inbox.going import go_to
-from inbox.labels import BADGES, bracketed, summary_of
+from hooks.old_names import keep_released_names
+from inbox.cli.bar import show
+from inbox.jumping import go_to
 from notifyd import client
-from notifyd.alerts.alert import where
 from notifyd.cli.base import format_option
 from notifyd.cli.formats import Row, as_table, report, report_one
 from notifyd.clock import SECOND, local_time, now_ms, parse_span, span
 from notifyd.errors import BadRequest, Problem
-from notifyd.held import MIN_PREFIX
 from notifyd.home import Home
-from notifyd.overview import Standing, find_session, host_name, standings
+from notifyd.model.timeline import Timeline
+from notifyd.protocol import SendReply, Snooze
 from notifyd.store import database, timelines
-from notifyd.store.timelines import Timeline
+from notifyd.views import bar as bar_view
+from notifyd.views.held import MIN_PREFIX
+from notifyd.views.labels import bracketed
+from notifyd.views.session import COLUMNS, SessionView, find_session, list_sessions
 
-COLUMNS = (
-    *("session_id", "agent", "host", "cwd", "project", "state", "marker", "unread", "summary"),
-    *("since", "snoozed_until", "stale"),
-)
+keep_released_names(__name__)
 
 
-def read_standings(home: Home) -> list[Standing]:
+def read_sessions(home: Home) -> list[SessionView]:
     with database.reading(home.database) as db:
-        return standings(db, now_ms())
+        return list_sessions(db, now_ms())
 
 
 def _named(home: Home, name: str, shortest_prefix: int = 1) -> Timeline:
     """The whole id of a session that has ended is not taken for the start of another's."""
     with database.reading(home.database) as db:
         by_prefix = len(name) >= shortest_prefix and not timelines.is_whole_id(db, name)
-        return find_session(standings(db, now_ms()), name, by_prefix).timeline
+        return find_session(list_sessions(db, now_ms()), name, by_prefix).timeline
 
 
-def _row(standing: Standing) -> Row:
-    timeline, place, status = standing.timeline, standing.timeline.place, standing.status
-    values = (
-        *(timeline.session_id, timeline.agent, host_name(timeline.host), place.cwd, place.project),
-        *(status.state, status.marker, standing.unread, status.summary, status.since),
-        timeline.snoozed_until if timeline.snoozed_until > now_ms() else None,
-        standing.stale,
-    )
-    return dict(zip(COLUMNS, values, strict=True))
-
-
-def _text_row(standing: Standing) -> Row:
-    timeline, status = standing.timeline, standing.status
+def _text_row(session: SessionView) -> Row:
+    timeline, status = session.timeline, session.status
     return {
         "": bracketed(status.marker),
-        "state": BADGES[status.state],
-        "project": where(timeline.place.project, timeline.host),
+        "state": session.badge,
+        "project": session.label,
         "agent": timeline.agent,
-        "session": timeline.session_id[:13],  # Codex's ids start with the time, so 8 would not tell two apart
-        "wait": span(now_ms() - status.since),
-        "unread": standing.unread or "",
-        "summary": summary_of(standing),
+        "session": timeline.session_id[:13],  # Some ids start with the time, so 8 would not tell two apart.
+        "wait": span(session.waited_ms),
+        "unread": session.unread or "",
+        "summary": session.summary,
     }
 
 
@@ -70,10 +58,10 @@ def sessions(output_format: str) -> None:
 
     Example: fleet sessions --format json
     """
-    found = read_standings(Home.from_environment())
+    found = read_sessions(Home.from_environment())
     nothing = "No sessions. Start an agent; if none shows, run `notifyd status`."
     text = as_table([_text_row(each) for each in found]) if found else nothing
-    report(output_format, [_row(each) for each in found], COLUMNS, text)
+    report(output_format, [each.to_json() for each in found], COLUMNS, text)
 
 
 @click.command()
@@ -85,7 +73,7 @@ def jump(session: str | None, output_format: str) -> None:
     SESSION is an id, the start of one, or a project.
     """
     home = Home.from_environment()
-    found = read_standings(home)
+    found = read_sessions(home)
     if session is None and not found:
         raise Problem("There is no session to jump to. Start an agent first.")
     timeline = found[0].timeline if session is None else _named(home, session)
@@ -105,7 +93,7 @@ def reply(session: str, text: str, output_format: str) -> None:
     """
     home = Home.from_environment()
     timeline = _named(home, session, 1 if sys.stdin.isatty() else MIN_PREFIX)
-    client.call(home, "reply", session=timeline.id, text=text)
+    client.send(home, SendReply(timeline.id, text))
     row = {"session_id": timeline.session_id, "agent": timeline.agent, "sent": True}
     report_one(output_format, row, f"Sent to {timeline.agent} in {timeline.place.project}.")
 
@@ -123,7 +111,7 @@ def snooze(session: str, duration: str, output_format: str) -> None:
         raise BadRequest(f"DURATION takes a time such as 90s, 30m or 2h, or `off`, not {duration!r}.")
     home = Home.from_environment()
     timeline = _named(home, session)
-    until = client.call(home, "snooze", session=timeline.id, secs=length / SECOND)["snoozed_until"]
+    until = client.send(home, Snooze(timeline.id, length / SECOND)).snoozed_until
     state = f"is snoozed until {local_time(until)}" if until else "alerts again"
     row = {"session_id": timeline.session_id, "snoozed_until": until}
     report_one(output_format, row, f"{timeline.agent} in {timeline.place.project} {state}.")
@@ -136,8 +124,8 @@ def bar(output_format: str) -> None:
 
     It never starts the daemon. --format json suits waybar.
     """
-    row = status_bar.read(Home.from_environment())
+    row = bar_view.read(Home.from_environment())
     if output_format in ("text", "json"):
-        status_bar.show(row, output_format)
+        show(row, output_format)
     else:
         report_one(output_format, row, "")

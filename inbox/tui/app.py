@@ -4,33 +4,36 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import urwid
 
 from hooks import shim
-from inbox.labels import bracketed
-from inbox.tui import keys, theme
-from inbox.tui.aim import Aim
+from inbox.tui import background, keys, theme
 from inbox.tui.daemons import Daemons
 from inbox.tui.dialogs import Dialog, help_for
 from inbox.tui.fleet_screen import FleetScreen
 from inbox.tui.inbox_screen import InboxScreen
 from inbox.tui.screen import Screen
 from inbox.tui.sessions_screen import SessionsScreen
+from inbox.tui.steadiness import Steadiness
 from inbox.tui.subscription import Subscription
 from inbox.tui.widgets import Bar, Segment
 from install.edits import WiringError
-from notifyd import client, held
+from notifyd import client
 from notifyd.clock import MINUTE, now_ms
 from notifyd.errors import Problem
 from notifyd.home import Home
-from notifyd.overview import Standing, standings
-from notifyd.sessions import DONE_MARKER_LASTS
+from notifyd.model.sessions import DONE_MARKER_LASTS
+from notifyd.protocol import Control, SetAway
 from notifyd.store import database, entries
 from notifyd.store.requests import Record
 from notifyd.text import one_line
+from notifyd.views import held
+from notifyd.views.labels import bracketed
+from notifyd.views.session import SessionView, list_sessions
 
 MESSAGE_SECS = 8
 
@@ -42,9 +45,9 @@ def _hint(key: str, word: str, action: str = "") -> Segment:
 class App:
     def __init__(self, home: Home, screen: str) -> None:
         self.home = home
-        self.standings: list[Standing] = []
+        self.sessions: list[SessionView] = []
         self.waiting: list[Record] = []
-        self.aim = Aim()
+        self.steadiness = Steadiness()
         self._unread = 0
         self._stale_at = 0
         self._screens: dict[str, Screen[Any]] = {
@@ -85,15 +88,15 @@ class App:
     def refresh(self, navigated: bool = False) -> None:
         now = now_ms()
         with self._reporting(), database.reading(self.home.database) as db:
-            self.standings, self._unread = standings(db, now), entries.unread(db)
+            self.sessions, self._unread = list_sessions(db, now), entries.unread(db)
             self.waiting = held.waiting(db)
             self._screen.load(db)
             if self._dialog:
                 self._dialog.refresh()
         deciding = self._screen.deciding
-        order = (*(each.timeline.id for each in self.standings), *(record.id for record in self.waiting))
-        self.aim.update(deciding.asked.record.id if deciding else None, order, navigated)
-        fading = [each.status.since + DONE_MARKER_LASTS for each in self.standings if each.status.marker == "✓"]
+        order = (*(each.timeline.id for each in self.sessions), *(record.id for record in self.waiting))
+        self.steadiness.update(deciding.asked.record.id if deciding else None, order, navigated)
+        fading = [each.status.since + DONE_MARKER_LASTS for each in self.sessions if each.status.marker == "✓"]
         self._stale_at = min([now + MINUTE, *fading])
         self._draw()
 
@@ -112,7 +115,7 @@ class App:
         return tabs
 
     def _tally(self) -> list[Segment]:
-        counts = Counter(standing.status.marker for standing in self.standings)
+        counts = Counter(session.status.marker for session in self.sessions)
         line = [(theme.MARKER_STYLES[each], f"{bracketed(each)}{counts[each]} ") for each in "!?✓" if counts[each]]
         line.insert(0, ("amber", "away  " * self.home.away.exists() + "muted  " * self.home.muted.exists()))
         return [([("red", "" if self._subscription.is_connected else "daemon not running  "), *line], "")]
@@ -175,6 +178,23 @@ class App:
         self._message.set_text((style, f" {one_line(message)}"))
         self._message_until = time.monotonic() + MESSAGE_SECS
 
+    def say_now(self, message: str) -> None:
+        """Draw it before a call that the next key must wait for."""
+        self.say(message)
+        self._draw()
+        self._loop.draw_screen()
+
+    def in_background(self, meanwhile: str, work: Callable[[], str]) -> None:
+        """`work` returns what to say once it is done."""
+
+        def finished(outcome: Future[str]) -> None:
+            with self._reporting():
+                self.say(outcome.result(), "green")
+            self._draw()
+
+        self.say(meanwhile)
+        background.run(self._loop, work, finished)
+
     def open(self, dialog: Dialog) -> None:
         self._dialog = dialog
 
@@ -192,20 +212,20 @@ class App:
         self._loop.screen.clear()
 
     def do_toggle_away(self) -> None:
-        if client.call(self.home, "away", on=not self.home.away.exists())["away"]:
+        if client.send(self.home, SetAway(on=not self.home.away.exists())).away:
             self.say("Away: Codex's and subagents' requests are held too. Their terminals do not ask.")
         else:
             self.say("Back: what away held is in its terminal again.")
 
     def do_mute(self) -> None:
-        client.call(self.home, "control", action="mute")
+        client.send(self.home, Control("mute"))
 
     def do_skip(self) -> None:
-        client.call(self.home, "control", action="skip")
+        client.send(self.home, Control("skip"))
         self.say("Skipped.")
 
     def do_stop(self) -> None:
-        client.call(self.home, "control", action="stop")
+        client.send(self.home, Control("stop"))
         self.say("Stopped the audio.")
 
     def do_daemons(self) -> None:

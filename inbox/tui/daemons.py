@@ -1,9 +1,9 @@
 """The Daemons overlay."""
 
-from inbox.labels import daemon_table
+from inbox.daemon_table import daemon_table
 from inbox.tui.dialogs import Popup
 from inbox.tui.host import Host
-from notifyd import control, health
+from notifyd.admin import control, health
 
 
 class Daemons(Popup):

@@ -2,45 +2,47 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
+
+from msgspec.structs import replace
 
 from hooks.decisions import Option, Question
 from inbox.tui import detail
-from inbox.tui.aim import STEADY_SECS
 from inbox.tui.dialogs import Prompt, Reader
 from inbox.tui.host import Host
 from inbox.tui.picker import Picker
+from inbox.tui.steadiness import STEADY_SECS
 from inbox.tui.widgets import cell
-from notifyd import deciding as decisions
-from notifyd.alerts.alert import headline
+from notifyd.client import decisions
 from notifyd.errors import Problem
-from notifyd.held import Asked
+from notifyd.protocol import Decide, Release
+from notifyd.views.request import RequestView
 
 
 class Deciding:
-    def __init__(self, host: Host, asked: Asked) -> None:
+    def __init__(self, host: Host, asked: RequestView) -> None:
         self._host, self.asked = host, asked
-        self.title = cell(f"{headline(asked.record.entry)} · {asked.record.short_id}", 70).rstrip()
+        self._id = asked.record.id
+        self.title = cell(f"{asked.title} · {asked.record.short_id}", 70).rstrip()
         self.lines = detail.held_lines(asked)
 
-    def _send(self, op: str, done: str, **fields: Any) -> None:
+    def _send(self, done: str, operation: Decide | Release) -> None:
         entry = self.asked.record.entry
-        reply = decisions.send(self._host.home, op, id=self.asked.record.id, via="TUI", **fields)
-        if not reply["matched"]:
-            raise Problem(reply["miss"])
+        self._host.say_now("Sending…")
+        if not (match := decisions.send(self._host.home, replace(operation, via="TUI"))).matched:
+            raise Problem(match.miss)
         self._host.say(cell(f"{done} in {entry.project}: {entry.summary}", 78).rstrip(), "green")
 
     def approve(self, is_all_shown: bool) -> None:
         if self.asked.choices.questions:
             self._ask(())
         elif is_all_shown:
-            self._send("decide", "Approved", decision="approve")
+            self._send("Approved", Decide("approve", self._id))
         else:
             self._host.open(Review(self))
 
     def deny(self) -> None:
         label, verb = ("Comment:", "send back") if self.asked.choices.is_plan else ("Reason (optional):", "deny")
-        self._host.open(Prompt(label, verb, lambda text: self._send("decide", "Denied", decision="deny", reason=text)))
+        self._host.open(Prompt(label, verb, lambda text: self._send("Denied", Decide("deny", self._id, reason=text))))
 
     def always(self, is_all_shown: bool) -> None:
         if not self.asked.choices.grants:
@@ -50,18 +52,18 @@ class Deciding:
             return
 
         def grant(picked: list[int]) -> None:
-            self._send("decide", "Approved", decision="approve", grants=[index + 1 for index in picked])
+            self._send("Approved", Decide("approve", self._id, grants=tuple(index + 1 for index in picked)))
 
         options = tuple(Option(each.words, "") for each in self.asked.choices.grants)
         self._host.open(Picker(self.title, Question("Approve, and also:", options, False), grant, None))
 
     def release(self) -> None:
-        self._send("release", "Handed back")
+        self._send("Handed back", Release(self._id))
 
     def _ask(self, answers: tuple[str, ...]) -> None:
         questions = self.asked.choices.questions
         if len(answers) == len(questions):
-            self._send("decide", "Answered", decision="approve", answers=answers)
+            self._send("Answered", Decide("approve", self._id, answers=answers))
             return
         question = questions[len(answers)]
 
@@ -95,7 +97,7 @@ class Review(Reader):
             return super().press(key)
         if key in self._needs_reading:
             if not self.pager.has_reached_end:
-                raise Problem("Read it to its end first: Space scrolls, and G goes there.")
+                raise Problem("Not approved: its end had not been on screen. Space scrolls, and G goes there.")
             if time.monotonic() - (self.pager.drawn_at or 0) < STEADY_SECS:
                 raise Problem("It has only just opened. Read it, then press again.")
         self._actions[key]()

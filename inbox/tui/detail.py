@@ -8,10 +8,10 @@ from typing import Any
 from hooks.events import Block
 from inbox.tui.widgets import Line
 from notifyd.clock import local_time
-from notifyd.held import Asked, fate
 from notifyd.store.entries import MAX_STORED, Content, Entry
 from notifyd.store.requests import Record
 from notifyd.text import one_line, visible
+from notifyd.views.request import RequestView, outcome_sentence
 
 MAX_LINE = 2000  # urwid lays out a whole line to show any of it
 
@@ -47,7 +47,7 @@ def _origin(entry: Entry) -> Line:
     return facts(entry.raw_event, datetime.fromtimestamp(entry.ts / 1000).strftime("%Y-%m-%d %H:%M:%S"), entry.cwd)
 
 
-def held_lines(asked: Asked) -> list[Line]:
+def held_lines(asked: RequestView) -> list[Line]:
     lines: list[Line] = [[("amber", asked.warning)]] if asked.warning else []
     if not (asked.choices.questions or asked.choices.is_plan or any(each.style != "text" for each in asked.detail)):
         lines.append([("strong", one_line(asked.tool))])
@@ -62,8 +62,7 @@ def detail_lines(entry: Entry, content: Content, record: Record | None) -> list[
         lines.append([("amber", f"[cut: at most {MAX_STORED >> 10} KiB of an event is stored]")])
     lines.append([])
     if record:
-        is_passed = not (record.cause or record.outcome)
-        lines.append([("key", "Not held: its terminal asks." if is_passed else one_line(f"It was {fate(record)}."))])
+        lines.append([("key", one_line(outcome_sentence(record) or "Not held: its terminal asks."))])
     return [*lines, _origin(entry)]
 
 

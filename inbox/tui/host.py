@@ -1,24 +1,29 @@
 """The application, as its screens and dialogs see it."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from inbox.tui.aim import Aim
 from inbox.tui.dialogs import Dialog
+from inbox.tui.steadiness import Steadiness
 from notifyd.home import Home
-from notifyd.overview import Standing
 from notifyd.store.requests import Record
+from notifyd.views.session import SessionView
 
 
 class Host(Protocol):
     home: Home
-    standings: list[Standing]
+    sessions: list[SessionView]
     waiting: list[Record]
-    aim: Aim
+    steadiness: Steadiness
 
     def refresh(self, navigated: bool = False) -> None: ...
 
     def say(self, message: str, style: str = "") -> None: ...
+
+    def say_now(self, message: str) -> None: ...
+
+    def in_background(self, meanwhile: str, work: Callable[[], str]) -> None: ...
 
     def open(self, dialog: Dialog) -> None: ...
 

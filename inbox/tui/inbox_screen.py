@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from inbox.labels import bracketed
 from inbox.tui import theme
 from inbox.tui.dialogs import Prompt
 from inbox.tui.host import Host
@@ -10,13 +9,14 @@ from inbox.tui.screen import Screen
 from inbox.tui.widgets import Line, cell, width_of
 from install.agents import WIRINGS
 from notifyd import client
-from notifyd.alerts.alert import marker as marker_of
-from notifyd.alerts.alert import where
 from notifyd.clock import local_time
+from notifyd.protocol import Mark
 from notifyd.store import database, entries
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry, Filter, Position
 from notifyd.text import one_line
+from notifyd.views.labels import bracketed, where
+from notifyd.views.labels import marker as marker_of
 
 WINDOW = 120  # rows read on each side of the cursor, so that a long inbox costs no more than a short one
 BOTTOM = (-1, 0)
@@ -103,12 +103,12 @@ class InboxScreen(Screen[Entry]):
 
     def do_jump(self) -> None:
         if entry := self.rows.selected:
-            client.call(self.host.home, "mark", ids=[entry.id], read=True)
+            client.send(self.host.home, Mark([entry.id], read=True))
             super().do_jump()
 
     def _dismiss(self, ids: list[int], dismissed: bool) -> None:
         if ids:
-            client.call(self.host.home, "mark", ids=ids, dismissed=dismissed)
+            client.send(self.host.home, Mark(ids, dismissed=dismissed))
             self._undo.append((ids, not dismissed))
             rows = "1 row" if len(ids) == 1 else f"{len(ids)} rows"
             self.host.say(f"{'Dismissed' if dismissed else 'Brought back'} {rows}. u undoes it.")
@@ -127,7 +127,7 @@ class InboxScreen(Screen[Entry]):
             self.host.say("Nothing to undo.")
             return
         ids, dismissed = self._undo[-1]
-        client.call(self.host.home, "mark", ids=ids, dismissed=dismissed)
+        client.send(self.host.home, Mark(ids, dismissed=dismissed))
         self._undo.pop()
         with database.reading(self.host.home.database) as db:
             self._start_over(max(((entry.ts, entry.id) for entry in entries.by_ids(db, ids)), default=None))

@@ -5,22 +5,25 @@ from typing import Generic
 
 import urwid
 
-from inbox.going import go_to
+from inbox.jumping import go_to
 from inbox.tui import detail
 from inbox.tui.deciding import Deciding, Review
 from inbox.tui.dialogs import Prompt, Reader
 from inbox.tui.host import Host
 from inbox.tui.widgets import Item, Line, Pager, Rows, Split, cell, framed
-from notifyd import client, held, reply
-from notifyd.alerts.alert import headline
+from notifyd import client
 from notifyd.clock import local_time, now_ms
 from notifyd.errors import Problem
+from notifyd.model import replies
+from notifyd.model.timeline import Timeline
+from notifyd.protocol import SendReply, Snooze
 from notifyd.store import database, entries, messages, requests, timelines
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry
-from notifyd.store.timelines import Timeline
-from notifyd.tmux import is_in_popup
-from notifyd.why import explain
+from notifyd.terminals.chooser import is_in_popup
+from notifyd.views import held
+from notifyd.views.labels import headline
+from notifyd.views.why import explain
 
 PAGE = 10
 SNOOZE_SECS = 30 * 60
@@ -66,7 +69,7 @@ class Screen(Generic[Item]):
             case "always":
                 return word if choices and choices.grants else None
             case "reply":
-                return word if self.timeline and not reply.obstacle(self.timeline) else None
+                return word if self.timeline and not replies.obstacle(self.timeline) else None
             case "snooze":
                 return None if not self.timeline else "wake" if self.timeline.snoozed_until > now_ms() else word
             case "jump" | "dismiss" | "read_all" | "toggle_raw":
@@ -107,8 +110,8 @@ class Screen(Generic[Item]):
         elif self._entry:
             raise Problem("This row belongs to no session, so there is no pane to jump to.")
 
-    def _aimed_at(self) -> Deciding:
-        if not self.host.aim.is_steady:
+    def _request_under_cursor(self) -> Deciding:
+        if not self.host.steadiness.is_steady:
             raise Problem("The request under the cursor has just changed. Read it, then press again.")
         if self.deciding:
             return self.deciding
@@ -117,34 +120,39 @@ class Screen(Generic[Item]):
         raise held.missed(record) if record else Problem("Nothing is held here.")
 
     def do_approve(self) -> None:
-        self._aimed_at().approve(self.pager.is_at_end and not self._raw)
+        self._request_under_cursor().approve(self.pager.is_at_end and not self._raw)
 
     def do_always(self) -> None:
-        self._aimed_at().always(self.pager.is_at_end and not self._raw)
+        self._request_under_cursor().always(self.pager.is_at_end and not self._raw)
 
     def do_deny(self) -> None:
-        self._aimed_at().deny()
+        self._request_under_cursor().deny()
 
     def do_release(self) -> None:
-        self._aimed_at().release()
+        self._request_under_cursor().release()
 
     def do_snooze(self) -> None:
         if timeline := self.timeline:
             secs = 0 if timeline.snoozed_until > now_ms() else SNOOZE_SECS
-            until = client.call(self.host.home, "snooze", session=timeline.id, secs=secs)["snoozed_until"]
+            until = client.send(self.host.home, Snooze(timeline.id, secs)).snoozed_until
             self.host.say(f"Snoozed until {local_time(until)}. z wakes it." if until else "It alerts again.")
 
     def do_reply(self) -> None:
         if not (timeline := self.timeline):
             raise Problem("There is no session here to reply to.")
-        if why := reply.obstacle(timeline):
+        if why := replies.obstacle(timeline):
             raise Problem(why)
 
-        def send(text: str) -> None:
-            client.call(self.host.home, "reply", session=timeline.id, text=text)
-            self.host.say(f"Sent to {timeline.agent} in {timeline.place.project}.", "green")
+        whom = f"{timeline.agent} in {timeline.place.project}"
 
-        self.host.open(Prompt(f"To {cell(timeline.place.project, 20).rstrip()}:", "send", send))
+        def send(text: str) -> str:
+            client.send(self.host.home, SendReply(timeline.id, text))
+            return f"Sent to {whom}."
+
+        def typed(text: str) -> None:
+            self.host.in_background(f"Sending to {whom}…", lambda: send(text))
+
+        self.host.open(Prompt(f"To {cell(timeline.place.project, 20).rstrip()}:", "send", typed))
 
     def do_up(self) -> None:
         self.rows.move(-1)
@@ -175,6 +183,6 @@ class Screen(Generic[Item]):
 
     def do_read_all(self) -> None:
         if self.deciding and not self._raw:
-            self.host.open(Review(self._aimed_at()))
+            self.host.open(Review(self._request_under_cursor()))
         elif self.rows.selected is not None:
             self.host.open(Reader(self._title, list(self.pager.lines)))

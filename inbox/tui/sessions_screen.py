@@ -2,50 +2,49 @@
 
 from collections.abc import Hashable
 
-from inbox.labels import BADGES, bracketed, summary_of
 from inbox.tui import detail, theme
 from inbox.tui.dialogs import Popup
 from inbox.tui.host import Host
 from inbox.tui.screen import Screen
 from inbox.tui.widgets import Line, cell, width_of
 from install import agents
-from notifyd.alerts.alert import where
-from notifyd.clock import now_ms, span
-from notifyd.overview import Standing
+from notifyd.clock import span
 from notifyd.store import entries
 from notifyd.store.database import Database
 from notifyd.text import one_line
+from notifyd.views.labels import bracketed
+from notifyd.views.session import SessionView
 
 
 def _project_width(width: int) -> int:
     return min(max(width // 6, 8), 24)
 
 
-class SessionsScreen(Screen[Standing]):
+class SessionsScreen(Screen[SessionView]):
     name = "sessions"
 
     def __init__(self, host: Host) -> None:
         super().__init__(host, self.identity)
         self._to_wire: list[str] = []
 
-    def identity(self, standing: Standing) -> Hashable:
-        return standing.timeline.id
+    def identity(self, session: SessionView) -> Hashable:
+        return session.timeline.id
 
-    def listed(self) -> list[Standing]:
-        return self.host.standings
+    def listed(self) -> list[SessionView]:
+        return self.host.sessions
 
     def load(self, db: Database) -> None:
         self.rows.show(self.listed())
         self._to_wire = []
-        if not (standing := self.rows.selected):
+        if not (session := self.rows.selected):
             self.rows.empty = self._advice()
             self.show_detail("", [])
-        elif entry := entries.by_uid(db, standing.status.cause):
+        elif entry := entries.by_uid(db, session.status.cause):
             self.show_entry(db, entry)
         else:
-            timeline, status = standing.timeline, standing.status
+            timeline, status = session.timeline, session.status
             lines = [[("", one_line(status.summary))], [], detail.facts(timeline.session_id, timeline.place.cwd)]
-            title = f"{where(timeline.place.project, timeline.host)}: {timeline.agent.capitalize()} is {status.state}"
+            title = f"{session.label}: {timeline.agent.capitalize()} is {status.state}"
             self.show_detail(title, lines if status.summary else lines[2:])
             self.timeline = timeline
 
@@ -69,19 +68,19 @@ class SessionsScreen(Screen[Standing]):
     def heading(self, width: int) -> str:
         return f"    STATE  {'PROJECT':<{_project_width(width)}} AGENT   WAIT NEW  SUMMARY"
 
-    def draw_row(self, item: Standing, width: int) -> Line:
+    def draw_row(self, item: SessionView, width: int) -> Line:
         timeline, status = item.timeline, item.status
         line = [
             (theme.MARKER_STYLES[status.marker], cell(bracketed(status.marker), 3)),
-            ("dim" if item.stale else theme.BADGE_STYLES[status.state], f" {BADGES[status.state]:<4} "),
-            ("strong", "  " + cell(where(timeline.place.project, timeline.host), _project_width(width))),
+            ("dim" if item.stale else theme.BADGE_STYLES[status.state], f" {item.badge:<4} "),
+            ("strong", "  " + cell(item.label, _project_width(width))),
             ("", " " + cell(timeline.agent, 7)),
-            ("dim", cell("zz" if timeline.snoozed_until > now_ms() else span(now_ms() - status.since), 5, right=True)),
+            ("dim", cell("zz" if item.snoozed_until else span(item.waited_ms), 5, right=True)),
             ("key", cell(f"{theme.UNREAD}{min(item.unread, 99)}" if item.unread else "", 4, right=True)),
         ]
         return [
             *line,
-            ("" if status.marker else "dim", "  " + cell(summary_of(item), max(width - width_of(line) - 2, 0))),
+            ("" if status.marker else "dim", "  " + cell(item.summary, max(width - width_of(line) - 2, 0))),
         ]
 
     def hint_for(self, action: str, word: str) -> str | None:

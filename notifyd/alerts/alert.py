@@ -6,42 +6,23 @@ from typing import Any
 from msgspec import Struct
 
 from hooks.events import Kind
-from notifyd.held import Asked
+from hooks.old_names import keep_released_names
 from notifyd.store.deliveries import Result
 from notifyd.store.entries import HOOK, Entry
 from notifyd.text import visible, with_marked_breaks
+from notifyd.views.labels import headline, marker
+from notifyd.views.request import RequestView
+
+keep_released_names(__name__)
 
 Press = Callable[[dict[str, Any]], object]  # performs an operation for the user
-
-WANTS: dict[str, tuple[str, str]] = {
-    Kind.APPROVAL: ("!", "needs approval"),
-    Kind.ERROR: ("!", "hit an error"),
-    Kind.QUESTION: ("?", "has a question"),
-    Kind.NOTICE: ("?", "is waiting"),
-    Kind.IDLE: ("?", "is waiting"),
-    Kind.DONE: ("✓", "finished"),
-}
-
-
-def where(project: str, host: str) -> str:
-    return f"{project}@{host}" if host else project
-
-
-def marker(entry: Entry) -> str | None:
-    return WANTS[entry.kind][0] if entry.source == HOOK else None
-
-
-def headline(entry: Entry) -> str:
-    is_event = entry.source == HOOK
-    what = f"{entry.agent.capitalize()} {WANTS[entry.kind][1]}" if is_event else f"{entry.kind} from {entry.agent}"
-    return ": ".join(filter(None, (where(entry.project, entry.host), what)))
 
 
 class Alert(Struct, frozen=True):
     entry: Entry
-    may_pass: bool = False
-    asked: Asked | None = None  # if it is held
-    message: dict[str, Any] | None = None  # the record, if it is no hook event
+    may_pass: bool = False  # The agent may settle it with no human.
+    asked: RequestView | None = None  # This is set while it can be decided.
+    message: dict[str, Any] | None = None  # This is its record, if it is a message and not a hook's event.
     voice: str | None = None
     is_reminder: bool = False
     own_title: str = ""  # It is set for a notice from notifyd itself, which has no row.
@@ -59,10 +40,9 @@ class Alert(Struct, frozen=True):
         """All that a yes would cover, if this is a held approval and that fits."""
         if not self.asked or self.entry.kind != Kind.APPROVAL:
             return None
-        parts = [block.text[: characters + 1] for block in self.asked.detail]
-        if not any(block.style == "command" for block in self.asked.detail):
-            parts.insert(0, self.asked.tool)
-        text = with_marked_breaks("\n".join(filter(None, [*parts, self.asked.warning])))
+        is_command = any(block.style == "command" for block in self.asked.detail)
+        parts = ("" if is_command else self.asked.tool, self.asked.whole_text(clip=characters + 1))
+        text = with_marked_breaks("\n".join(filter(None, parts)))
         return text if len(text) <= characters and text.count("\n") < lines else None
 
     @property

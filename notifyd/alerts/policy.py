@@ -6,13 +6,12 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from hooks.events import Kind
-from notifyd import message
 from notifyd.alerts.alert import Alert
 from notifyd.clock import MINUTE, SECOND
 from notifyd.config import Config, Rule
+from notifyd.model import message
+from notifyd.store.deliveries import AUDIO, BANNER, CHANNELS, DESK, PHONE
 
-BANNER, AUDIO, PHONE = CHANNELS = "banner", "audio", "phone"
-DESK = "desk"
 STALE_AFTER = 5 * MINUTE
 GRACE = 2 * SECOND  # for an agent to settle a prompt alone
 

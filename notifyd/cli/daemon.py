@@ -9,7 +9,8 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from notifyd import client, control, health, message
+from notifyd import client
+from notifyd.admin import control, health
 from notifyd.cli import stream
 from notifyd.cli.base import format_option
 from notifyd.cli.formats import as_table, report, report_one
@@ -17,6 +18,7 @@ from notifyd.clock import now_ms, span
 from notifyd.config import Config, host_and_port
 from notifyd.errors import BadRequest, Problem
 from notifyd.home import Home
+from notifyd.model import message
 from notifyd.text import one_line
 
 LEVEL = click.Choice(list(message.LEVELS), case_sensitive=False)
@@ -129,7 +131,7 @@ def _agent_row(agent: dict[str, Any]) -> dict[str, str]:
 @format_option
 def doctor(output_format: str) -> None:
     """Send a probe through the hook and check every link. Exits 1 if a wired agent's events would not arrive."""
-    from notifyd.doctor import examine
+    from notifyd.admin.doctor import examine
 
     findings = examine(Home.from_environment())
     lines, width = [], shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000

@@ -7,49 +7,23 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import click
 
+from hooks.agents import samples
+from hooks.old_names import keep_released_names
 from install import script
 from install.edits import Edits
-from notifyd import client, control
+from notifyd import client
+from notifyd.admin import control
 from notifyd.home import Home
 
-EDIT = {
-    "file_path": "/home/dev/storefront/src/cart.py",
-    "old_string": "def total(items):\n    return sum(item.price for item in items)",
-    "new_string": "def total(items):\n    return sum(item.price * item.quantity for item in items)",
-}
-QUESTION = {
-    "question": "Which store should hold the sessions?",
-    "header": "Store",
-    "options": [
-        {"label": "Redis", "description": "Fast; one more service to run"},
-        {"label": "Postgres", "description": "Already deployed"},
-    ],
-}
-MIGRATE = {"command": "alembic upgrade head && make test", "description": "Apply the new migration"}
-REPLY = "Rewrote the install page and fixed 14 broken links. Shall I open a PR?"
-
-# Agent, project, the user's prompt, and the event that follows it.
-SESSIONS: tuple[tuple[str, str, str, str, dict[str, Any]], ...] = (
-    ("claude", "docs", "Tidy the install page", "Stop", {"last_assistant_message": REPLY}),
-    ("claude", "search", "Reindex", "StopFailure", {"last_assistant_message": "API Error: rate limit reached (429)"}),
-    ("copilot", "mobile", "Port the settings screen to SwiftUI", "postToolUse", {"toolName": "view"}),
-    (
-        *("claude", "auth", "Move sessions out of memory", "PermissionRequest"),
-        {"tool_name": "AskUserQuestion", "tool_input": {"questions": [QUESTION]}},
-    ),
-    ("claude", "storefront", "Fix the cart total", "PermissionRequest", {"tool_name": "Edit", "tool_input": EDIT}),
-    ("codex", "billing", "Add invoices", "PermissionRequest", {"tool_name": "Bash", "tool_input": MIGRATE}),
-)
+keep_released_names(__name__)
 
 
 def _play(home: Home, hooks: ExitStack) -> None:
-    # The demo may itself be run by an agent, whose process and pane these sessions must not claim.
-    env = {"CLAUDE_PID": str(os.getpid()), "CLAUDE_CODE_SESSION_ATTENDED": "1", "NOTIFYD_NO_SPAWN": "1"}
-    for agent, project, prompt, event, fields in SESSIONS:
+    env = samples.environment() | {"NOTIFYD_NO_SPAWN": "1"}
+    for agent, project, prompt, event, fields in samples.SESSIONS:
         common = {"session_id": f"demo-{project}", "cwd": f"/home/dev/{project}"}
         for name, payload in (("UserPromptSubmit", {"prompt": prompt}), (event, fields)):
             argv = [str(script.script_path(home.path)), agent, name]

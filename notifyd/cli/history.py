@@ -2,19 +2,18 @@
 
 import click
 
-from notifyd.alerts.alert import headline, where
 from notifyd.cli.base import format_option
 from notifyd.cli.formats import Row, as_table, report
 from notifyd.clock import local_time
 from notifyd.errors import Problem
 from notifyd.home import Home
-from notifyd.overview import host_name
 from notifyd.store import database, entries, requests
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry
 from notifyd.store.requests import SHORT_ID
 from notifyd.text import one_line
-from notifyd.why import explain
+from notifyd.views.labels import headline, host_name, where
+from notifyd.views.why import explain
 
 COLUMNS = (
     *("id", "ts", "agent", "session_id", "cwd", "project", "raw_event", "summary", "read", "dismissed"),

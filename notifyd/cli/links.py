@@ -5,12 +5,15 @@ import shlex
 
 import click
 
-from notifyd import client, health
+from notifyd import client
+from notifyd.admin import health
 from notifyd.cli.base import format_option
 from notifyd.cli.formats import as_table, report, report_one
 from notifyd.errors import BadRequest, Problem
 from notifyd.home import Home
 from notifyd.links.commands import KEPT_VARIABLES
+from notifyd.model.link_route import Route
+from notifyd.protocol import AddLink, RemoveLink
 
 FIRST_TRY_SECS = 30
 
@@ -35,11 +38,11 @@ def link(host: str | None, via: str | None, program: str, output_format: str) ->
         report(output_format, rows, ("name", "state", "reason", "since", "via"), text)
         return
     try:
-        route = {"via": shlex.split(via or ""), "program": program}
+        prefix = tuple(shlex.split(via or ""))
     except ValueError as error:
         raise BadRequest(f"--via takes a command line: {error}.") from None
     env = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
-    if problem := client.call(home, "link", FIRST_TRY_SECS, name=host, route=route | {"env": env})["problem"]:
+    if problem := client.send(home, AddLink(host, Route(prefix, program, env)), FIRST_TRY_SECS).problem:
         raise Problem(f"{host}: {problem} It is tried again until `notifyd unlink {host}`.")
     report_one(output_format, {"name": host, "state": "connected"}, f"Linked {host}. Its sessions show in `fleet`.")
 
@@ -49,7 +52,7 @@ def link(host: str | None, via: str | None, program: str, output_format: str) ->
 @format_option
 def unlink(host: str, output_format: str) -> None:
     """Stop following a machine. Its rows stay in the inbox."""
-    is_away = client.call(Home.from_environment(), "unlink", name=host)["left_away"]
+    is_away = client.send(Home.from_environment(), RemoveLink(host)).left_away
     warning = " It could not be reached, and is still away: run `fleet away off` there." * is_away
     report_one(output_format, {"name": host, "state": "removed", "left_away": is_away}, f"Unlinked {host}.{warning}")
 

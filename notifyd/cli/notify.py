@@ -5,8 +5,9 @@ import sys
 import time
 
 from hooks import shim
-from notifyd import __version__, message
+from notifyd import __version__
 from notifyd.errors import BadRequest, Problem
+from notifyd.model import message
 from notifyd.text import visible
 
 FLAGS = {
@@ -89,7 +90,7 @@ def _run(words: list[str]) -> str:
     if source == "agent" and "url" in given:
         print("Ignored --link: links are for apps only.", file=sys.stderr)
     if os.environ.get("AGENT_NOTIFY_URL"):
-        from notifyd import remote
+        from notifyd.client import remote
 
         remote.request("GET", f"/notify/{source}", fields)
     else:

@@ -9,10 +9,17 @@ from notifyd.cli.base import format_option
 from notifyd.cli.formats import report_one
 from notifyd.errors import BadRequest, Problem
 from notifyd.home import Home
+from notifyd.protocol import CheckDesk, Control
 from notifyd.store import database, messages
 
 MAX_PROBLEMS = 20
 TEST_SECS = 60
+CONTROLS = {
+    "stop": Control("stop"),
+    "skip": Control("skip"),
+    "mute": Control("mute", muted=True),
+    "unmute": Control("mute", muted=False),
+}
 
 
 @click.command()
@@ -21,23 +28,23 @@ def watch() -> None:
 
     With AGENT_NOTIFY_URL set, it follows that server.
     """
-    from notifyd.watch import watch
+    from notifyd.cli.watch import watch
 
     watch(Home.from_environment())
 
 
 @click.command()
-@click.argument("action", type=click.Choice(["stop", "skip", "mute", "unmute", "test"]))
+@click.argument("action", type=click.Choice([*CONTROLS, "test"]))
 @format_option
 def audio(action: str, output_format: str) -> None:
     """Stop the audio and empty its queue, skip one item, mute, unmute, or play a test."""
     home = Home.from_environment()
     if action == "test":
-        problems = client.call(home, "check", TEST_SECS, aloud=True)
-        if failures := [problems[part] for part in ("player", "speech") if problems[part]]:
+        problems = client.send(home, CheckDesk(aloud=True), TEST_SECS)
+        if failures := list(filter(None, (problems.player, problems.speech))):
             raise Problem(f"{'; '.join(failures)}. `notifyd doctor` gives the fix.")
     else:
-        client.call(home, "control", action=action.removeprefix("un"), muted=action == "mute")
+        client.send(home, CONTROLS[action])
     done = {"stop": "Stopped.", "skip": "Skipped.", "mute": "Muted.", "unmute": "Unmuted.", "test": "Played a test."}
     note = " Other audio is muted." if action == "test" and home.muted.exists() else ""
     report_one(output_format, {"action": action, "muted": home.muted.exists()}, done[action] + note)
@@ -67,7 +74,7 @@ def import_history(path: Path | None, output_format: str) -> None:
 
     Example: notifyd import ~/.agents-in-a-box
     """
-    from notifyd import importing
+    from notifyd.admin import importing
 
     if not path:
         raise BadRequest("Give the store's PATH, or set AGENT_NOTIFY_STORE.")

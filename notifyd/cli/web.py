@@ -16,6 +16,7 @@ from notifyd.cli.formats import as_table, report, report_one
 from notifyd.clock import local_time
 from notifyd.errors import BadRequest, Problem
 from notifyd.home import Home
+from notifyd.protocol import Invite, MakeToken, Reload, Revoke
 from notifyd.store import database, devices
 
 LOOPBACK = ("localhost", "127.", "::1")
@@ -63,25 +64,25 @@ def _warning(bound: str, url: str) -> str | None:
 def _invite(home: Home, output_format: str) -> None:
     import segno
 
-    running = client.call(home, "reload")
-    if not running["web"]:
-        raise Problem(running["problems"].get("web", "HTTP did not start. `notifyd status` says why."))
-    url = config.load_config(home.config).web.url.rstrip("/") or _reachable(running["web"])
-    code, warning = client.call(home, "invite")["code"], _warning(running["web"], url)
+    running = client.send(home, Reload())
+    if not running.web:
+        raise Problem(running.problems.get("web", "HTTP did not start. `notifyd status` says why."))
+    url = config.load_config(home.config).web.url.rstrip("/") or _reachable(running.web)
+    code, warning = client.send(home, Invite()).code, _warning(running.web, url)
     link = f"{url}/#pair={code}"
     if output_format == "text":
         segno.make(link).terminal(picture := io.StringIO(), compact=True, border=2)
         for line in picture.getvalue().splitlines():  # in fixed colours, since a light terminal would invert it
             click.secho(line, fg="bright_white", bg="black")
     lines = [
-        f"Listening on {running['web']}",
+        f"Listening on {running.web}",
         f"To pair a device, scan this or open {link}",
         f"The code, {code}, works once, for 10 minutes.",
         warning,
     ]
     row = {
         "enabled": True,
-        "address": running["web"],
+        "address": running.web,
         "url": url,
         "pairing_url": link,
         "code": code,
@@ -123,14 +124,14 @@ def web(
             as_table(shown) if rows else "No device is paired.",
         )
     elif revoke is not None:
-        client.call(home, "revoke", device=revoke)
+        client.send(home, Revoke(revoke))
         report_one(output_format, {"revoked": revoke}, f"Revoked {revoke}.")
     elif token is not None:
-        made = client.call(home, "token", name=token)
-        report_one(output_format, {key: made[key] for key in ("id", "name", "token")}, made["token"])
+        made = client.send(home, MakeToken(token))
+        report_one(output_format, msgspec.structs.asdict(made), made.token)
     elif off:
         _save(home, enabled=False)
-        if client.ping(home) and client.call(home, "reload")["web"]:
+        if client.ping(home) and client.send(home, Reload()).web:
             raise Problem("This daemon was started with --address, so HTTP stays on until `notifyd restart`.")
         report_one(output_format, {"enabled": False}, "HTTP is off.")
     else:

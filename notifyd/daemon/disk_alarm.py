@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import anyio
 
-from notifyd import disk
-from notifyd.alerts.banner import Banners
+from notifyd.alerts.channels.banner import Banners
 from notifyd.config import load_config
-from notifyd.daemon.services import Services
+from notifyd.daemon.operations.services import Services
 from notifyd.errors import Problem
 from notifyd.home import Home
+from notifyd.store import disk
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +22,10 @@ class DiskAlarm:
         self._services, self._home, self._banners = services, services.home, banners
         self._is_raised = self._home.disk_alarm.exists()
 
-    def check(self, has_write_failed: bool) -> None:
+    async def check(self, has_write_failed: bool) -> None:
         if not (has_write_failed or self._is_raised):
             return
-        problem = disk.problem(self._home)
+        problem = await anyio.to_thread.run_sync(disk.problem, self._home)
         if bool(problem) == self._is_raised:
             return
         self._is_raised = bool(problem)
@@ -34,15 +34,15 @@ class DiskAlarm:
         if not problem:
             log.warning("The disk was full, so some events may be missing. They are stored again now.")
             self._banners.withdraw("disk")
-        elif self._services.ledger.config.alerts.banners:
-            self._banners.tell("disk", TITLE, problem)
+        elif self._services.settings.config.alerts.banners:
+            self._banners.tell("disk", TITLE, str(problem))
 
 
-def warn_of_failed_start(home: Home) -> str | None:
+def warn_of_failed_start(home: Home) -> Problem | None:
     """Returns what is wrong with the disk. Every hook starts a daemon, so an empty file keeps the others quiet."""
     if problem := disk.problem(home):
         with suppress(OSError, Problem):
             home.disk_alarm.touch(0o600, exist_ok=False)
             if load_config(home.config).alerts.banners:
-                anyio.run(Banners(lambda _: None).tell_now, TITLE, problem)
+                anyio.run(Banners(lambda _: None).tell_now, TITLE, str(problem))
     return problem

@@ -12,11 +12,11 @@ import watchfiles
 
 from notifyd.daemon import upgrade
 from notifyd.daemon.disk_alarm import DiskAlarm
-from notifyd.daemon.services import Services
-from notifyd.daemon.sockets import Listener
-from notifyd.daemon.spool import Replay
-from notifyd.daemon.supervision import report
+from notifyd.daemon.ingest.sockets import Listener
+from notifyd.daemon.ingest.spool import Replay
+from notifyd.daemon.operations.services import Services
 from notifyd.store import database
+from notifyd.supervision import report
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class Housekeeping:
         self._hurry = anyio.Event()
         self._failure: Exception | None = None
         self._tidy_due = 0.0
-        services.ledger.on_failure = self._on_failure
+        services.writer.on_failure = self._on_failure
 
     def _on_failure(self, error: Exception) -> None:
         self._failure = error
@@ -79,7 +79,7 @@ class Housekeeping:
 
     async def _round(self) -> None:
         failure, self._failure = self._failure, None
-        self._alarm.check(has_write_failed=failure is not None)
+        await self._alarm.check(has_write_failed=failure is not None)
         self._replay.wake()
         await self._services.reconfigure()
         if anyio.current_time() >= self._tidy_due:

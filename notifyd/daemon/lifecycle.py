@@ -17,30 +17,32 @@ import anyio
 from anyio.abc import TaskGroup
 
 from notifyd import __version__
-from notifyd.alerts.audio import Audio
-from notifyd.alerts.banner import Banners
-from notifyd.alerts.phones import phones
-from notifyd.config import Config, load_config
-from notifyd.daemon import chores, upgrade
-from notifyd.daemon.approve_socket import ApproveSocket
-from notifyd.daemon.broker import Broker
+from notifyd.alerts.channels.audio import Audio
+from notifyd.alerts.channels.banner import Banners
+from notifyd.alerts.channels.registry import phones
+from notifyd.alerts.dispatcher import Dispatcher
+from notifyd.config import Config, Settings, load_config
+from notifyd.daemon import auto_away, history_check, upgrade
+from notifyd.daemon.approvals.broker import Broker
 from notifyd.daemon.disk_alarm import DiskAlarm, warn_of_failed_start
-from notifyd.daemon.dispatch import Dispatcher
 from notifyd.daemon.housekeeping import Ending, Housekeeping
-from notifyd.daemon.ledger import Ledger
-from notifyd.daemon.lookout import Lookout
-from notifyd.daemon.notify_socket import NotifySocket
+from notifyd.daemon.ingest.approve_socket import ApproveSocket
+from notifyd.daemon.ingest.notify_socket import NotifySocket
+from notifyd.daemon.ingest.sockets import Listener
+from notifyd.daemon.ingest.spool import Replay
+from notifyd.daemon.ingest.watcher import Watcher
 from notifyd.daemon.operations import respond
+from notifyd.daemon.operations.services import Services
 from notifyd.daemon.ownership import own
-from notifyd.daemon.services import Reply, Services
-from notifyd.daemon.sockets import Listener
-from notifyd.daemon.spool import Replay
-from notifyd.daemon.supervision import Part, first_cause, keep_going, report
+from notifyd.daemon.web_switch import WebSwitch
 from notifyd.errors import Problem
 from notifyd.home import Home
-from notifyd.links.network import Network
+from notifyd.links.followers import Followers
+from notifyd.protocol import Fields
 from notifyd.store import backups, database, messages, repairs
-from notifyd.web.switch import WebSwitch
+from notifyd.store.ledger import Ledger
+from notifyd.store.writer import Writer
+from notifyd.supervision import Part, first_cause, keep_going, report
 
 log = logging.getLogger("notifyd")
 
@@ -58,7 +60,7 @@ def run(home: Home, overrides: Overrides = lambda config: config, clear: bool = 
             ending = _serve(home, is_owner, overrides, clear)
     except (OSError, sqlite3.Error) as error:
         if problem := warn_of_failed_start(home):
-            raise Problem(problem) from None
+            raise problem from None
         if isinstance(error, sqlite3.Error):
             raise Problem(f"Cannot use {home.database}: {error}. Mend that, then start notifyd again.") from None
         raise
@@ -102,7 +104,7 @@ def _serve(home: Home, is_owner: Callable[[], bool], overrides: Overrides, clear
                 # Damaged rows are looked for in the background, but one that start-up needs cannot wait for that.
                 if not (damaged := repairs.find(db)):
                     raise
-                chores.mend(home, db, damaged)
+                Writer(db).write(history_check.mend, home, damaged)
                 return Ending.RESTART
     except Exception as raised:
         error = first_cause(raised)
@@ -115,9 +117,7 @@ def _serve(home: Home, is_owner: Callable[[], bool], overrides: Overrides, clear
 
 def _clear_messages(home: Home, db: database.Database) -> None:
     backup = backups.make(home.database, home.backups, always=True)
-    db.execute("BEGIN IMMEDIATE")
-    with db:
-        messages.prune(db, keep=0)
+    Writer(db).write(messages.prune, keep=0)
     log.info("The messages are deleted.%s", f" A copy from before is {backup}." if backup else "")
 
 
@@ -125,7 +125,8 @@ class Daemon:
     def __init__(self, home: Home, db: database.Database, is_owner: Callable[[], bool], overrides: Overrides) -> None:
         self._home, self._is_owner, self._overrides = home, is_owner, overrides
         self._files = database.Files(home.database)
-        self._ledger = Ledger(db, overrides(Config()), self._files)
+        self._settings = Settings(overrides(Config()))
+        self._writer = Writer(db, self._files)
         self._replay = Replay(home)
         self._config_problem = ""
         self.ending = Ending.STOP
@@ -143,30 +144,38 @@ class Daemon:
                 gc.freeze()  # The collector need not walk the imports again and again.
                 await anext(signals)
                 self._shut_down(Ending.STOP)
-        self._files.let_go(self._ledger.db)
+        self._files.let_go(self._writer.db)
 
     async def _start_up(self, tasks: TaskGroup) -> list[Part]:
         """Returns the parts that must keep running."""
-        home, ledger = self._home, self._ledger
+        home, settings, writer = self._home, self._settings, self._writer
         self._load_config()
 
-        self._lookout, broker = Lookout(ledger), Broker(home, ledger, self._catch_up)
-        self._lookout.read_hints()
+        # Take up the sessions and held requests where the last daemon left them.
+        ledger = Ledger(writer, settings)
+        self._watcher, broker = Watcher(ledger), Broker(home, settings, ledger, self._catch_up)
+        self._watcher.read_hints()
+
+        # Open the ways to the user, and go on with the alerts that were under way.
         self._banners = Banners(lambda fields: tasks.start_soon(self._press_banner, fields))
-        audio = Audio(lambda: ledger.config.audio)
-        self._channels = [self._banners, audio, *phones(home, ledger.db, lambda: ledger.config, self._press)]
-        alerts = Dispatcher(home, ledger, self._channels, self._lookout.is_asking)
+        audio = Audio(lambda: settings.config.audio)
+        self._channels = [self._banners, audio, *phones(home, writer, lambda: settings.config, self._press)]
+        alerts = Dispatcher(home, settings, writer, self._channels, self._watcher.is_asking)
+
+        # Dial the linked machines, and open HTTP if it is wanted.
+        network = Followers(settings, ledger, tasks)
         self._services = services = Services(
-            home, ledger, broker, alerts, audio, Network(ledger, tasks), self._reconfigure
+            home, settings, writer.db, writer, ledger, broker, alerts, audio, network, self._reconfigure
         )
         self._web = WebSwitch(services, tasks)
-        alarm = DiskAlarm(services, self._banners)
-        self._housekeeping = Housekeeping(services, self._replay, alarm, self._files, self._is_owner)
         await self._reconfigure()
 
+        alarm = DiskAlarm(services, self._banners)
+        self._housekeeping = Housekeeping(services, self._replay, alarm, self._files, self._is_owner)
+        jobs = (self._replay.run, history_check.check_history, auto_away.follow_presence)
         return [
-            *(services.pulse.run, self._lookout.run, broker.sweep, alerts.run, self._housekeeping.watch_home),
-            *(partial(job, services) for job in (self._replay.run, chores.check_history, chores.follow_presence)),
+            *(services.stalls.run, self._watcher.run, broker.sweep, alerts.run, self._housekeeping.watch_home),
+            *(partial(job, services) for job in jobs),
             *(channel.run for channel in self._channels),
         ]
 
@@ -195,11 +204,11 @@ class Daemon:
         self._load_config()
         for channel in self._channels:
             channel.follow_config()
-        await self._web.follow(self._ledger.config.web)
+        await self._web.follow(self._settings.config.web)
 
     def _load_config(self) -> None:
         try:
-            self._ledger.config, self._config_problem = self._overrides(load_config(self._home.config)), ""
+            self._settings.config, self._config_problem = self._overrides(load_config(self._home.config)), ""
         except Problem as problem:
             if str(problem) != self._config_problem:
                 log.error("%s The last good settings stay.", problem)
@@ -208,9 +217,9 @@ class Daemon:
     async def _catch_up(self) -> None:
         """Take in what has happened, since it may have settled the request at hand."""
         await self._replay.catch_up()
-        self._lookout.read_hints()
+        await self._watcher.catch_up()
 
-    async def _press(self, fields: dict[str, Any]) -> Reply:
+    async def _press(self, fields: dict[str, Any]) -> Fields:
         """Perform the operation behind a button."""
         try:
             reply = await respond(self._services, fields)

@@ -41,8 +41,8 @@ def _acquire(home: Home, lock: int) -> None:
     while True:
         with suppress(BlockingIOError):
             return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if running := client.ping(home):
-            raise AlreadyRunning(f"notifyd is already running (pid {running['pid']}). Run `notifyd stop` first.")
+        if running := client.running(home):
+            raise AlreadyRunning(f"notifyd is already running (pid {running.pid}). Run `notifyd stop` first.")
         if time.monotonic() > give_up:
             raise Problem(f"A daemon holds {home.path} but does not answer. Run `notifyd restart`.")
         time.sleep(0.05)

@@ -7,13 +7,17 @@ import threading
 from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 from hooks.shim import steady_ms
-from notifyd import __version__, client, deciding
+from notifyd import __version__, client
+from notifyd.client import decisions
 from notifyd.clock import now_ms
-from notifyd.deadlines import BRIDGE_GRACE_SECS, Deadline
 from notifyd.errors import Problem
 from notifyd.home import Home
 from notifyd.links.wire import HELLO, PROTOCOL
+from notifyd.model.deadlines import BRIDGE_GRACE_SECS, Deadline
+from notifyd.protocol import Decide, Ping, Release, refusal
 
 _writing = threading.Lock()
 
@@ -43,22 +47,23 @@ def _perform(home: Home, request: dict[str, Any]) -> dict[str, Any]:
     deadline.check()
     request, patience = request | {"deadline": deadline.at}, deadline.patience(request["op"], BRIDGE_GRACE_SECS)
     if request["op"] in ("decide", "release"):
-        return deciding.send(home, timeout=patience, **request)
+        operation: Decide | Release = msgspec.convert(request, Decide | Release)
+        return {"ok": True, **msgspec.to_builtins(decisions.send(home, operation, patience))}
     return client.exchange(home.notify_socket, request, patience)
 
 
 def _answer(home: Home, request: dict[str, Any]) -> None:
     try:
         reply = _perform(home, request)
-    except Problem as problem:
-        reply = {"ok": False, "error": str(problem), "code": problem.code}
+    except (Problem, msgspec.ValidationError) as error:
+        reply = refusal(error)
     with suppress(OSError):
         _write(json.dumps(reply | {"call": request.get("call")} | _clocks()).encode() + b"\n")
 
 
 def serve(home: Home) -> None:
-    running = client.call(home, "ping")
-    about = {"version": __version__, "daemon": running["instance"]} | _clocks()
+    running = client.send(home, Ping())
+    about = {"version": __version__, "daemon": running.instance} | _clocks()
     _write(b"\n%b%d,%b\n" % (HELLO, PROTOCOL, json.dumps(about).encode()[1:]))  # after any login banner
     for line in sys.stdin.buffer:
         try:

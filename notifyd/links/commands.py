@@ -3,13 +3,20 @@
 import os
 import shlex
 
+from hooks.old_names import keep_released_names
+from notifyd.errors import Problem
 from notifyd.store.links import Link
+
+keep_released_names(__name__)
 
 # No prompt can be answered, and a connection that lasts must hold no port or key for the far side.
 SSH = ("ssh", "-T", "-a", "-x", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "ClearAllForwardings=yes")
 NO_COMMAND = ("-o", "RemoteCommand=none")
 KEPT_VARIABLES = ("PATH", "SSH_AUTH_SOCK", "DOCKER_HOST", "DOCKER_CONTEXT", "KUBECONFIG")
-NEEDS_LOGIN = "ssh cannot log in without asking."
+
+
+class NeedsLogin(Problem):
+    code = "needs_login"
 
 
 def to_follow(link: Link) -> list[str]:
@@ -33,14 +40,17 @@ def environment(link: Link) -> dict[str, str]:
     return {name: value for name, value in (os.environ | kept).items() if name != "NOTIFYD_HOME"}
 
 
-def explain_failure(link: Link, stderr: str, status: int | None) -> str:
+def failure_of(link: Link, stderr: str, status: int | None) -> Problem:
+    """ssh has one status for all its failures, so only its words tell them apart."""
     last = " ".join(stderr.strip().splitlines()[-1:])[:300]
     if "Permission denied (" in stderr or "passphrase" in stderr:
-        return f"{NEEDS_LOGIN} Set up a key with `ssh-copy-id {link.name}`, or load it with `ssh-add`."
+        fix = f"Set up a key with `ssh-copy-id {link.name}`, or load it with `ssh-add`."
+        return NeedsLogin("ssh cannot log in without asking.", fix)
     if "Host key verification failed" in stderr:
-        return f"ssh does not trust the host's key. Run `ssh {link.name}` once, and check it."
+        return Problem("ssh does not trust the host's key.", f"Run `ssh {link.name}` once, and check it.")
     if "No such command" in stderr:
-        return "The notifyd there has no links. Upgrade it."
+        return Problem("The notifyd there has no links.", "Upgrade it.")
     if status == 127 or (link.route.program in last and ("not found" in last or "No such file" in last)):
-        return f"notifyd is not on the PATH there. Install it, or run `notifyd link {link.name} --notifyd PATH`."
-    return f"The connection ended{f' ({last})' if last else ''}. Check that the machine can be reached."
+        fix = f"Install it, or run `notifyd link {link.name} --notifyd PATH`."
+        return Problem("notifyd is not on the PATH there.", fix)
+    return Problem(f"The connection ended{f' ({last})' if last else ''}.", "Check that the machine can be reached.")

@@ -6,10 +6,10 @@ from typing import Any
 import anyio
 from msgspec import Struct
 
-from notifyd.daemon.ledger import Ledger
-from notifyd.links.wire import FarSession, Fate, Row, Update
+from notifyd.links.wire import FarRequest, FarSession, Row, Update
 from notifyd.store import entries, requests, timelines
 from notifyd.store.database import Database
+from notifyd.store.ledger import Ledger
 from notifyd.store.requests import Record
 
 PAGE = 50
@@ -21,15 +21,15 @@ class Start(Struct):
     open: tuple[str, ...] = ()  # the uids of the requests that the follower takes to be open
 
 
-def _fate(db: Database, record: Record) -> Fate:
+def _far_request(db: Database, record: Record) -> FarRequest:
     payload = requests.payload(db, record) if record.held else None
-    return Fate(record.entry.uid, record.id, record.cause, record.outcome, record.via, record.words, payload)
+    return FarRequest(record.entry.uid, record.id, record.cause, record.outcome, record.via, record.words, payload)
 
 
-def _changed_fates(db: Database, uids: Collection[str], told: dict[str, Any]) -> tuple[Fate, ...]:
+def _changed_requests(db: Database, uids: Collection[str], told: dict[str, Any]) -> tuple[FarRequest, ...]:
     records = {uid: record for uid in {*uids, *told} if (record := requests.by_uid(db, uid)) and not record.entry.host}
     keys = {uid: (record.id, record.held, record.outcome) for uid, record in records.items()}
-    fates = tuple(_fate(db, record) for uid, record in records.items() if told.get(uid) != keys[uid])
+    fates = tuple(_far_request(db, record) for uid, record in records.items() if told.get(uid) != keys[uid])
     told.clear()
     told.update({uid: keys[uid] for uid in uids if uid in keys})
     return fates
@@ -37,35 +37,23 @@ def _changed_fates(db: Database, uids: Collection[str], told: dict[str, Any]) ->
 
 async def updates(ledger: Ledger, start: Start) -> AsyncGenerator[dict[str, Any]]:
     """What came over other links is left out, so that two machines can follow each other."""
-    db = ledger.db
+    db, commits = ledger.writer.db, ledger.writer.commits
     # If the cursor's row is not there, the store may be a new one. Rows that the follower has are known by uid.
     cursor = start.cursor[0] if (row := entries.by_uid(db, start.cursor[1])) and row.id == start.cursor[0] else 0
     told_sessions: dict[int, FarSession] | None = None
-    told_fates: dict[str, Any] = dict.fromkeys(start.open)
+    told_requests: dict[str, Any] = dict.fromkeys(start.open)
     while True:
-        changed, page = ledger.changed, entries.after(db, cursor, PAGE)
+        changed, page = commits.changed, entries.after(db, cursor, PAGE)
         ours = [entry for entry in page if entry.source == entries.HOOK and not entry.host]
         rows = tuple(Row(entry, entries.content(db, entry.id)) for entry in ours)
         cursor, position = (page[-1].id, (page[-1].id, page[-1].uid)) if page else (cursor, None)
         if len(page) == PAGE:
-            yield {"update": Update(position, rows, _changed_fates(db, [each.uid for each in ours], {}))}
+            yield {"update": Update(position, rows, _changed_requests(db, [each.uid for each in ours], {}))}
             await anyio.lowlevel.checkpoint()
             continue
-        sessions = {
-            each.id: FarSession(
-                each.id,
-                each.agent,
-                each.session_id,
-                each.place.cwd,
-                each.place.project,
-                each.place.headless,
-                each.state,
-            )
-            for each in timelines.live(db)
-            if not each.host
-        }
+        sessions = {each.id: FarSession.of(each) for each in timelines.live(db) if not each.host}
         asked = [request.uid for each in sessions.values() for request in (*each.state.requests, *each.state.answered)]
-        fates = _changed_fates(db, [*asked, *(entry.uid for entry in ours)], told_fates)
+        fates = _changed_requests(db, [*asked, *(entry.uid for entry in ours)], told_requests)
         if rows or fates or sessions != told_sessions:
             news = tuple(each for each in sessions.values() if (told_sessions or {}).get(each.id) != each)
             told_sessions = sessions

@@ -4,19 +4,20 @@ from msgspec.structs import replace
 
 from hooks.events import Kind, Place
 from hooks.report import read_event, shorten
-from notifyd.alerts.alert import WANTS, Alert
 from notifyd.clock import now_ms
-from notifyd.daemon.ledger import Ledger
-from notifyd.links.wire import FarSession, Fate, Row, Update
-from notifyd.sessions import Request, Session, State, pending_rows
+from notifyd.links.wire import FarRequest, FarSession, Row, Update
+from notifyd.model.sessions import ROWS, Request, Session, State, pending_rows
+from notifyd.model.timeline import Timeline
 from notifyd.store import entries, links, requests, timelines
+from notifyd.store.database import Database
 from notifyd.store.entries import Entry
-from notifyd.store.timelines import Timeline
+from notifyd.store.ledger import Ledger
+from notifyd.store.writer import NewRow
 
 
 class Mirror:
     def __init__(self, ledger: Ledger, name: str) -> None:
-        self._ledger, self._db, self._name = ledger, ledger.db, name
+        self._ledger, self._db, self._name = ledger, ledger.writer.db, name
         self.clock_offset = 0  # what to add to the far clock
 
     def _uid(self, far_uid: str) -> str:
@@ -33,29 +34,35 @@ class Mirror:
 
     def apply(self, update: Update) -> None:
         """The cursor is committed with the rows, so a cut at any point neither loses nor doubles one."""
-        with self._ledger.transaction():
-            added = [entry for row in update.rows if (entry := self._add_row(row))]
-            if update.cursor:
-                links.update(self._db, self._name, cursor_id=update.cursor[0], cursor_uid=update.cursor[1])
-            pending = {uid for session in update.sessions for uid in self._take_session(session)}
-            # A far store that was cleared gives its numbers out again.
-            names = {each.id: (each.agent, each.session_id) for each in update.sessions}
-            for timeline in self._live() if update.live is not None else ():
-                far_id, name = timeline.place.far_id, (timeline.agent, timeline.session_id)
-                if far_id not in (update.live or ()) or names.get(far_id, name) != name:
-                    self._ledger.adopt(timeline, Session(State.ENDED, since=now_ms()))
-            for fate in update.fates:
-                self._take_fate(fate)
-            for uid in pending:
-                if entry := entries.by_uid(self._db, uid):
-                    record = requests.by_uid(self._db, uid)
-                    self._ledger.raise_alert(Alert(entry, may_pass=bool(record and not record.held)))
-            if added:
-                self._ledger.prune_rows()
+        self._ledger.writer.write(self._apply, update)
+
+    def _apply(self, db: Database, update: Update) -> None:
+        added = [entry for row in update.rows if (entry := self._add_row(row))]
+        if update.cursor:
+            links.update(db, self._name, cursor_id=update.cursor[0], cursor_uid=update.cursor[1])
+        pending = {uid for session in update.sessions for uid in self._take_session(session)}
+        if update.live is not None:
+            self._end_the_others(update.live, update.sessions)
+        for state in update.fates:
+            self._take_request(state)
+        for uid in pending:
+            if entry := entries.by_uid(db, uid):
+                record = requests.by_uid(db, uid)
+                self._ledger.raise_alert(NewRow(entry, may_pass=bool(record and not record.held)))
+        if added:
+            self._ledger.prune_rows()
+
+    def _end_the_others(self, live: tuple[int, ...], changed: tuple[FarSession, ...]) -> None:
+        # A far store that was cleared gives its numbers out again.
+        names = {each.id: (each.agent, each.session_id) for each in changed}
+        for timeline in self._live():
+            far_id, name = timeline.place.far_id, (timeline.agent, timeline.session_id)
+            if far_id not in live or names.get(far_id, name) != name:
+                self._ledger.adopt(timeline, Session(State.ENDED, since=now_ms()))
 
     def _add_row(self, row: Row) -> Entry | None:
         far = row.entry
-        if far.kind not in WANTS or not far.uid or entries.by_uid(self._db, self._uid(far.uid)):
+        if far.kind not in ROWS or not far.uid or entries.by_uid(self._db, self._uid(far.uid)):
             return None
         session = timelines.named(self._db, self._name, far.agent, far.session_id, far.cwd).id
         ours = {
@@ -85,11 +92,11 @@ class Mirror:
         self._ledger.adopt(replace(timeline, place=place), state)
         return pending_rows(state) - pending_rows(timeline.state)
 
-    def _take_fate(self, fate: Fate) -> None:
-        if not (record := requests.by_uid(self._db, self._uid(fate.uid))):
+    def _take_request(self, far: FarRequest) -> None:
+        if not (record := requests.by_uid(self._db, self._uid(far.uid))):
             return
         entry = record.entry
-        is_readable = fate.payload is not None and read_event(entry.agent, entry.raw_event, fate.payload)
-        requests.hold(self._db, entry.uid, fate.id, fate.cause, 0, fate.payload)
+        is_readable = far.payload is not None and read_event(entry.agent, entry.raw_event, far.payload)
+        requests.hold(self._db, entry.uid, far.id, far.cause, 0, far.payload)
         if not (is_readable and entry.open):
-            requests.settle(self._db, entry.uid, fate.outcome, fate.via, now_ms(), fate.words)
+            requests.settle(self._db, entry.uid, far.outcome, far.via, now_ms(), far.words)

@@ -4,15 +4,20 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from notifyd.sessions import Session
+from hooks.old_names import keep_released_names
+from notifyd.model.holding import Cause
+from notifyd.model.sessions import Session
+from notifyd.model.timeline import Timeline
 from notifyd.store.entries import Content, Entry
-from notifyd.store.requests import Cause, Outcome
+from notifyd.store.requests import Outcome
+
+keep_released_names(__name__)
 
 PROTOCOL = 1
 HELLO = b'{"notifyd_link":'
 
 
-class Fate(Struct, frozen=True):
+class FarRequest(Struct, frozen=True):
     """Where a request stands."""
 
     uid: str
@@ -38,10 +43,17 @@ class FarSession(Struct, frozen=True):
     headless: bool
     state: Session
 
+    @classmethod
+    def of(cls, timeline: Timeline) -> "FarSession":
+        place = timeline.place
+        return cls(
+            timeline.id, timeline.agent, timeline.session_id, place.cwd, place.project, place.headless, timeline.state
+        )
+
 
 class Update(Struct, frozen=True, omit_defaults=True):
     cursor: tuple[int, str] | None = None
     rows: tuple[Row, ...] = ()
-    fates: tuple[Fate, ...] = ()
+    fates: tuple[FarRequest, ...] = ()
     sessions: tuple[FarSession, ...] = ()  # those that changed
     live: tuple[int, ...] | None = None  # all of them; sent once the rows are up to date

@@ -89,9 +89,9 @@ def reading(path: Path) -> Iterator[Database]:
     except sqlite3.DatabaseError as error:
         can_be_mended = is_damage(error) or not hasattr(error, "sqlite_errorcode")  # The latter is text gone bad.
         advice = "Run `notifyd restart` to set it aside." if can_be_mended else "Check the file and try again."
-        raise Problem(f"Cannot read {path}: {str(error)[:200]}. {advice}") from None
+        raise Problem(f"Cannot read {path}: {str(error)[:200]}.", advice) from None
     except msgspec.DecodeError as error:
-        raise Problem(f"A row of {path} is damaged: {error}. Run `notifyd restart` to set it aside.") from None
+        raise Problem(f"A row of {path} is damaged: {error}.", "Run `notifyd restart` to set it aside.") from None
 
 
 @contextmanager
@@ -111,7 +111,7 @@ def _connect_read_only(path: Path) -> Database:
 def _version(db: Database, path: Path) -> int:
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     if version > len(MIGRATIONS):
-        raise Problem(f"{path} was written by a newer notifyd (format {version}). Upgrade notifyd to open it.")
+        raise Problem(f"{path} was written by a newer notifyd (format {version}).", "Upgrade notifyd to open it.")
     return version
 
 

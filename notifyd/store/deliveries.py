@@ -8,6 +8,9 @@ from msgspec import Struct
 
 from notifyd.store.database import Database
 
+BANNER, AUDIO, PHONE = CHANNELS = "banner", "audio", "phone"
+DESK = "desk"  # This is the first stage of an alert. The second is named after the phone.
+
 
 class Result(StrEnum):
     QUEUED = "queued"

@@ -58,14 +58,14 @@ class Filter(Struct, frozen=True):
     source: str | None = None
 
     def sql(self) -> tuple[str, list[Any]]:
-        terms = [(f"{column} = ?", value) for column in EXACT if (value := getattr(self, column))]
-        if self.project and "@" in self.project:  # as the screens name a linked machine's
-            terms[int(bool(self.agent))] = ("? IN (project, project || '@' || host)", self.project)
-        where = " AND ".join(["1" if self.dismissed else "NOT dismissed", *(term for term, _ in terms)])
+        terms = {f"{column} = ?": value for column in EXACT if (value := getattr(self, column))}
+        if self.project and "@" in self.project:  # The screens name a linked machine's project like this.
+            terms["? IN (project, project || '@' || host)"] = terms.pop("project = ?")
+        where = " AND ".join(["1" if self.dismissed else "NOT dismissed", *terms])
         if words := (self.search or "").casefold().split():
             # One pass over the texts takes a third of the time of a look-up for each row. `+` keeps the order's index.
             where += f" AND +id IN (SELECT id FROM contents WHERE {' AND '.join('instr(search, ?)' for _ in words)})"
-        return where, [*(value for _, value in terms), *words]
+        return where, [*terms.values(), *words]
 
 
 COLUMNS = ", ".join(Entry.__struct_fields__)

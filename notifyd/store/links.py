@@ -3,13 +3,8 @@
 import msgspec
 from msgspec import Struct
 
+from notifyd.model.link_route import Route
 from notifyd.store.database import Database
-
-
-class Route(Struct, frozen=True):
-    via: tuple[str, ...] = ()  # empty for `ssh NAME`
-    program: str = "notifyd"
-    env: dict[str, str] = {}
 
 
 class Link(Struct, frozen=True):
@@ -21,6 +16,7 @@ class Link(Struct, frozen=True):
     up: int
     since: int
     problem: str
+    fix: str = ""  # This is the end of `problem` that says what to do.
 
 
 def listed(db: Database) -> dict[str, Link]:
@@ -35,6 +31,10 @@ def add(db: Database, name: str, route: Route) -> None:
 
 def update(db: Database, name: str, **columns: int | str) -> None:
     db.execute(f"UPDATE links SET {' = ?, '.join(columns)} = ? WHERE name = ?", (*columns.values(), name))
+
+
+def mark_all_told(db: Database, away: bool) -> None:
+    db.execute("UPDATE links SET told_away = ?", (away,))
 
 
 def remove(db: Database, name: str) -> None:

@@ -10,7 +10,7 @@ import msgspec
 
 from hooks.events import Block
 from hooks.report import shorten
-from notifyd import message
+from notifyd.model import message
 from notifyd.store import entries
 from notifyd.store.database import Database
 from notifyd.store.entries import Content, Entry

@@ -142,6 +142,7 @@ MIGRATIONS = (
     """,
     """
     -- This tells a waiting hook from a later process with the same pid.
-    ALTER TABLE requests ADD COLUMN hook_started TEXT NOT NULL DEFAULT ''
+    ALTER TABLE requests ADD COLUMN hook_started TEXT NOT NULL DEFAULT '';
+    ALTER TABLE links ADD COLUMN fix TEXT NOT NULL DEFAULT ''
     """,
 )

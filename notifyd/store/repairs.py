@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from hooks.events import Block, Event, Kind, Place
-from notifyd.sessions import ROWS, Session
+from notifyd.model.holding import Cause
+from notifyd.model.link_route import Route
+from notifyd.model.sessions import ROWS, Session
 from notifyd.store import timelines
 from notifyd.store.database import Database
 from notifyd.store.deliveries import Result
 from notifyd.store.entries import HOOK, SOURCES
-from notifyd.store.links import Route
-from notifyd.store.requests import Cause, Outcome
+from notifyd.store.requests import Outcome
 
 Row = dict[str, Any]
 Check = Callable[[str], object]  # It raises a ValueError for a damaged value.

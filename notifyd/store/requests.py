@@ -7,20 +7,12 @@ import msgspec
 from msgspec import Struct
 
 from hooks.payload import Payload, as_object, fingerprint
+from notifyd.model.holding import Cause
 from notifyd.store import entries
 from notifyd.store.database import Database
 from notifyd.store.entries import Entry
 
 SHORT_ID = 8
-
-
-class Cause(StrEnum):
-    """Why a request is held."""
-
-    NONE = ""
-    DEFAULT = "default"
-    AWAY = "away"
-    MANAGED = "managed"
 
 
 class Outcome(StrEnum):

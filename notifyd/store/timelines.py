@@ -9,7 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hooks.events import Event, Place
-from notifyd.sessions import Session, State, apply
+from notifyd.model.sessions import Session, State, apply
+from notifyd.model.timeline import Timeline
 from notifyd.store.database import Database
 
 if TYPE_CHECKING:  # `fleet bar` has no time to load the adapters
@@ -23,18 +24,6 @@ UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError)
 _decode_event = msgspec.json.Decoder(Event).decode
 _decode_place = msgspec.json.Decoder(Place).decode
 _decode_session = msgspec.json.Decoder(Session).decode
-
-
-class Timeline(Struct, frozen=True):
-    id: int
-    host: str
-    agent: str
-    session_id: str
-    ts: int
-    place: Place
-    state: Session
-    step_count: int
-    snoozed_until: int
 
 
 def _encode(value: Struct) -> str:
@@ -95,7 +84,7 @@ def snooze(db: Database, timeline_id: int, until: int) -> None:
 
 
 def has_step(db: Database, timeline: Timeline, uid: str) -> bool:
-    """Or has had: an old step is folded away, while its row stays."""
+    """Whether this event is stored already. An old step is folded away, but its row still tells."""
     query = "SELECT 1 FROM steps WHERE (session, uid) = (?1, ?2) UNION ALL SELECT 1 FROM entries WHERE uid = ?2"
     return db.execute(query, (timeline.id, uid)).fetchone() is not None
 

@@ -1,1 +1,1 @@
-"""HTTP: the message routes, and the phone's app. Only `switch` is loaded while it is off."""
+"""The HTTP door: the message routes, and the phone's app. None of it is loaded while HTTP is off."""

@@ -15,7 +15,7 @@ import psutil
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from notifyd.daemon.services import Services
+from notifyd.daemon.operations.services import Services
 from notifyd.store import devices
 
 MAX_GUESSES, GUESS_SECS = 10, 60
@@ -87,10 +87,10 @@ class Gate:
         return HTTPException(401, "Unauthorised. `notifyd web` pairs a device.", {"WWW-Authenticate": "Bearer"})
 
     def device_of(self, request: Request) -> Device | None:
-        return devices.with_token(self.services.ledger.db, request.headers.get("authorization", "").partition(" ")[2])
+        return devices.with_token(self.services.db, request.headers.get("authorization", "").partition(" ")[2])
 
     async def admit(self, request: Request, needs: Needs) -> Device | None:
-        settings, headers = self.services.ledger.config.web, dict(request.headers.items())
+        settings, headers = self.services.settings.config.web, dict(request.headers.items())
         client, port = request.scope["client"], request.scope["server"][1]
         is_file = needs is Needs.NOTHING and request.method == "GET"
         if not is_file and _is_from_foreign_page(headers, settings.url):

@@ -8,12 +8,12 @@ import anyio
 from starlette.responses import Response
 
 from hooks.payload import as_object, text
-from notifyd import message
-from notifyd.alerts import push
+from notifyd.alerts.channels import push
 from notifyd.daemon.operations import unless_given_up
 from notifyd.daemon.operations.devices import redeem
-from notifyd.daemon.services import Reply
 from notifyd.errors import BadRequest
+from notifyd.model import message
+from notifyd.protocol import Fields
 from notifyd.store import devices
 from notifyd.web import views
 from notifyd.web.access import Needs
@@ -35,7 +35,7 @@ async def _file(path: Path, _: Call) -> Response:
     return Response(path.read_bytes(), headers=FILE_HEADERS, media_type=mimetypes.guess_type(path.name)[0])
 
 
-async def _pair(call: Call) -> Reply:
+async def _pair(call: Call) -> Fields:
     fields = await call.body()
     call.gate.check_guessing()
     if not redeem(call.services, text(fields, "code")):
@@ -43,46 +43,43 @@ async def _pair(call: Call) -> Reply:
     return await call.perform("token", name=text(fields, "name")[:100] or "A browser")
 
 
-async def _overview(call: Call) -> Reply:
+async def _overview(call: Call) -> Fields:
     return views.overview(call.services)
 
 
-async def _row(call: Call) -> Reply:
-    return views.row(call.services.ledger.db, message.number("id", call.request.path_params["id"]))
+async def _row(call: Call) -> Fields:
+    return views.row(call.services.db, message.number("id", call.request.path_params["id"]))
 
 
-async def _act(op: str, call: Call) -> Reply:
+async def _act(op: str, call: Call) -> Fields:
     assert call.device
     fields = await call.body() | {"via": f"web app on {call.device[1]}"[:200]}
-    if call.services.pulse.waited_secs():
+    if call.services.stalls.waited_secs():
         await anyio.sleep(HANG_UP_SECS)  # The end of a connection is read only after its request.
         fields = unless_given_up(call.services, fields, await call.request.is_disconnected())
     return await call.perform(op, **fields)
 
 
-async def _vapid_key(call: Call) -> Reply:
+async def _vapid_key(call: Call) -> Fields:
     return {"publicKey": push.public_key(call.services.home)}
 
 
-async def _subscribe(call: Call) -> Reply:
+async def _subscribe(call: Call) -> Fields:
     assert call.device
     fields = await call.body()
     endpoint, keys = text(fields, "endpoint"), as_object(fields.get("keys"))
     if not (endpoint.startswith(("https://", "http://")) and text(keys, "p256dh") and text(keys, "auth")):
         raise BadRequest("A subscription takes an http(s) `endpoint`, and `keys` with `p256dh` and `auth`.")
     push.public_key(call.services.home)  # so that two senders never race to make it
-    with call.services.ledger.transaction():
-        devices.subscribe(
-            call.services.ledger.db, devices.Subscription(endpoint, call.device[0], keys["p256dh"], keys["auth"])
-        )
+    subscription = devices.Subscription(endpoint, call.device[0], keys["p256dh"], keys["auth"])
+    call.services.writer.write(devices.subscribe, subscription)
     return {"success": True}
 
 
-async def _unsubscribe(call: Call) -> Reply:
+async def _unsubscribe(call: Call) -> Fields:
     if not (endpoint := text(await call.body(), "endpoint")):
         raise BadRequest("`endpoint` is missing: it takes the subscription's address.")
-    with call.services.ledger.transaction():
-        devices.unsubscribe(call.services.ledger.db, endpoint)
+    call.services.writer.write(devices.unsubscribe, endpoint)
     return {"success": True}
 
 

@@ -12,8 +12,9 @@ from starlette.responses import Response
 
 from hooks.envelope import Unreadable, parse_json
 from notifyd.daemon import operations
-from notifyd.daemon.services import Reply, Services
+from notifyd.daemon.operations.services import Services
 from notifyd.errors import BadRequest
+from notifyd.protocol import Fields
 from notifyd.web.access import Device, Gate, Needs
 
 MAX_BODY = 512 << 10
@@ -55,13 +56,13 @@ class Call:
             raise BadRequest("The body takes a JSON object.")
         return fields
 
-    async def perform(self, op: str, /, **fields: Any) -> Reply:
+    async def perform(self, op: str, /, **fields: Any) -> Fields:
         return await operations.perform(self.services, fields | {"op": op})
 
 
-Handler = Callable[[Call], Awaitable[Reply | Response]]
+Handler = Callable[[Call], Awaitable[Fields | Response]]
 Routes = tuple[tuple[str, str, Needs, Handler], ...]
 
 
-def as_response(fields: Reply, status: int = 200) -> Response:
+def as_response(fields: Fields, status: int = 200) -> Response:
     return Response(msgspec.json.encode(fields), status, media_type="application/json")

@@ -14,8 +14,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from notifyd.daemon.services import Services
-from notifyd.daemon.sockets import MAX_CONNECTIONS
+from notifyd.daemon.ingest.sockets import MAX_CONNECTIONS
+from notifyd.daemon.operations.services import Services
 from notifyd.errors import BadRequest, Problem
 from notifyd.web import app_routes, stream_routes
 from notifyd.web.access import Gate, Needs

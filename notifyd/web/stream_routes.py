@@ -7,31 +7,31 @@ from functools import partial
 import msgspec
 from starlette.responses import Response, StreamingResponse
 
-from notifyd import message
-from notifyd.daemon import feed
-from notifyd.daemon.services import Reply
+from notifyd.daemon.operations import feed
+from notifyd.model import message
+from notifyd.protocol import Fields
 from notifyd.web.access import Needs
 from notifyd.web.calls import Call, Routes
 
 
-async def _notify(source: str, call: Call) -> Reply:
+async def _notify(source: str, call: Call) -> Fields:
     fields = await call.body() if source == "operator" else call.query()
     return await call.perform("notify", source=source, fields=fields, session_id=str(fields.get("sessionId", "")))
 
 
-async def _read(op: str, call: Call) -> Reply:
+async def _read(op: str, call: Call) -> Fields:
     return await call.perform(op, query=call.query())
 
 
-async def _responses(observed: bool, call: Call) -> Reply:
+async def _responses(observed: bool, call: Call) -> Fields:
     return await call.perform("responses", to=call.request.path_params["id"], observed=observed)
 
 
-async def _control(action: str, call: Call) -> Reply:
+async def _control(action: str, call: Call) -> Fields:
     return await call.perform("control", action=action, muted=(await call.body()).get("muted"))
 
 
-async def _health(_: Call) -> Reply:
+async def _health(_: Call) -> Fields:
     return {"status": "ok", "message": "notifyd is running"}
 
 
@@ -44,7 +44,7 @@ async def _events(call: Call) -> Response:
     )
     first = await anext(items)  # fixes the start before the client is told that it is connected
 
-    def framed(item: Reply) -> bytes:
+    def framed(item: Fields) -> bytes:
         if record := item.get("record"):
             return b"id: %d\ndata: %b\n\n" % (record["id"], msgspec.json.encode(record))
         if item and "all" in query:

@@ -6,16 +6,19 @@ import msgspec
 from starlette.exceptions import HTTPException
 
 from hooks.shim import steady_ms
-from notifyd import held, reply
-from notifyd.alerts.alert import headline, where
 from notifyd.clock import now_ms
-from notifyd.daemon import feed
-from notifyd.daemon.services import Reply, Services
-from notifyd.overview import Standing, standings
-from notifyd.store import entries, messages, requests
+from notifyd.daemon.operations.services import Services
+from notifyd.model.replies import obstacle
+from notifyd.protocol import Fields
+from notifyd.store import entries, requests
 from notifyd.store.database import Database
-from notifyd.store.entries import HOOK, Filter
-from notifyd.text import visible
+from notifyd.store.entries import Filter
+from notifyd.text import one_line, visible
+from notifyd.views import held
+from notifyd.views.labels import headline, marker
+from notifyd.views.request import outcome_sentence
+from notifyd.views.session import SessionView, list_sessions
+from notifyd.views.stream import record_of
 
 STREAM_ROWS = 200
 
@@ -28,52 +31,47 @@ def _inert(value: Any) -> Any:
     return visible(value) if isinstance(value, str) else value
 
 
-def _session(db: Database, standing: Standing) -> Reply:
-    timeline, status = standing.timeline, standing.status
-    cause = entries.by_uid(db, status.cause)
-    return {
-        "id": timeline.id,
-        "agent": timeline.agent,
-        "project": where(timeline.place.project, timeline.host),
-        "state": status.state,
-        "marker": status.marker,
-        "since": status.since,
-        "summary": status.summary,
+def _session(db: Database, session: SessionView) -> Fields:
+    cause = entries.by_uid(db, session.status.cause)
+    return session.to_json() | {
+        "id": session.timeline.id,
+        "project": session.label,
+        "summary": one_line(session.status.summary),
         "row": cause and cause.id,
-        "takes_reply": not reply.obstacle(timeline),
-        "stale": standing.stale,
-        "snoozed": timeline.snoozed_until > now_ms(),
+        "takes_reply": not obstacle(session.timeline),
+        "snoozed": bool(session.snoozed_until),
     }
 
 
-def overview(services: Services) -> Reply:
-    db = services.ledger.db
+def overview(services: Services) -> Fields:
+    db = services.db
     latest = entries.newest(db, Filter(), STREAM_ROWS)
-    view: Reply = _inert(
+    view: Fields = _inert(
         {
             "now": now_ms(),
             "steady": steady_ms(),
-            "away": services.ledger.away,
+            "away": services.settings.away,
             "muted": services.home.muted.exists(),
             "held": [record.entry.id for record in held.waiting(db)],
-            "sessions": [_session(db, standing) for standing in standings(db, now_ms())],
-            "stream": [feed.as_record(each) if each.source == HOOK else messages.by_id(db, each.id) for each in latest],
+            "sessions": [_session(db, session) for session in list_sessions(db, now_ms())],
+            "stream": [record_of(db, entry) for entry in latest],
         }
     )
     return view
 
 
-def row(db: Database, entry_id: int) -> Reply:
+def row(db: Database, entry_id: int) -> Fields:
     """One row, whole if it is held."""
     if not (found := entries.by_ids(db, [entry_id])):
         raise HTTPException(404)
     entry = found[0]
     record, content = requests.by_uid(db, entry.uid), entries.content(db, entry.id)
-    view: Reply = {
+    view: Fields = {
         "id": entry.id,
         "ts": entry.ts,
         "session": entry.session,
         "kind": entry.kind,
+        "marker": marker(entry),
         "title": headline(entry),
     }
     view |= {"cwd": entry.cwd, "summary": entry.summary, "detail": content.detail, "cut": content.cut}
@@ -81,8 +79,8 @@ def row(db: Database, entry_id: int) -> Reply:
         asked = held.read(db, record)
         view |= {"detail": asked.detail, "cut": False, "request": record.id, "tool": asked.tool}
         view |= {"warning": asked.warning, "is_plan": asked.choices.is_plan, "questions": asked.choices.questions}
-        view["grants"] = [grant.words for grant in asked.choices.grants]
+        view["grants"] = asked.suggestions
     elif record:
-        view["fate"] = f"It was {held.fate(record)}." if record.cause or record.outcome else None
-    shown: Reply = _inert(msgspec.to_builtins(view))
+        view["fate"] = outcome_sentence(record)
+    shown: Fields = _inert(msgspec.to_builtins(view))
     return shown

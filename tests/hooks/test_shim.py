@@ -12,7 +12,8 @@ import pytest
 
 from hooks import shim
 from install.script import hook_command
-from notifyd import client, control
+from notifyd import client
+from notifyd.admin import control
 from tests.support.payloads import payload
 from tests.support.waiting import until
 

@@ -5,10 +5,11 @@ import re
 import pytest
 
 from hooks.decisions import Option, Question
-from inbox.answers import answer_to
-from inbox.tui import aim
+from inbox.cli.answers import answer_to
 from notifyd.errors import BadRequest
+from notifyd.model.deadlines import ALLOWED_SECS
 from tests.support.payloads import bash, payload
+from tests.support.sandbox import frozen
 from tests.support.waiting import until
 
 QUESTIONS, PLAN = "claude/PermissionRequest.AskUserQuestion.multi", "claude/PermissionRequest.ExitPlanMode"
@@ -102,8 +103,8 @@ def test_a_double_press_decides_one_request(sandbox, daemon, tmux):
 
 def test_the_aim_is_unsteady_after_any_change_but_the_users_own_move(monkeypatch):
     now, steadiness = 100, []
-    monkeypatch.setattr(aim.time, "monotonic", lambda: now)
-    pointer = aim.Aim()
+    monkeypatch.setattr(steadiness.time, "monotonic", lambda: now)
+    pointer = steadiness.Steadiness()
     steps = [("a", "ab", True), ("b", "ab", True), ("b", "cab", False), ("a", "dcab", True), ("c", "dcb", False)]
     for target, order, navigated in steps:
         now += 1
@@ -118,9 +119,9 @@ def test_an_input_that_does_not_fit_is_opened_before_it_can_be_approved(sandbox,
     pane = tmux.open("fleet")
     pane.see("↓ more")
     pane.type("yy")
-    pane.see("Read it to its end")
+    pane.see("Not approved")
     pane.type("qyGy")  # The end is reached, but not drawn.
-    pane.see("(?s)rm -r work.*Read it to its end")
+    pane.see("(?s)rm -r work.*Not approved")
     assert hook.process.poll() is None
     until(lambda: pane.press("y") or hook.process.poll() is not None)
     assert hook.decision == {"behavior": "allow"}
@@ -161,6 +162,18 @@ def test_the_reply_box_starts_claudes_next_turn(sandbox, daemon, tmux, claude):
     pane.type("Thanks")
     pane.press("Enter")
     pane.see("You are welcome.")
+
+
+def test_the_screens_take_keys_while_a_reply_is_on_its_way(sandbox, daemon, tmux):
+    sandbox.hook("claude/Stop")
+    pane = tmux.open("fleet")
+    pane.see("t reply")
+    with frozen(daemon):
+        pane.type("tThanks\r")
+        pane.see("Sending to claude in shop")
+        pane.press("b")
+        pane.see("all agents", timeout=ALLOWED_SECS["reply"])
+    pane.see("in no tmux pane|too late")
 
 
 def test_the_fleet_panel_and_the_daemons_overlay(sandbox, daemon, tmux):

@@ -16,12 +16,13 @@ import pytest
 
 from install import script
 from install.edits import Edits
-from notifyd import client, held
+from notifyd import client
 from notifyd.clock import now_ms
 from notifyd.home import Home
-from notifyd.overview import standings
 from notifyd.store import database, entries
-from notifyd.why import explain
+from notifyd.views import held
+from notifyd.views.session import list_sessions
+from notifyd.views.why import explain
 from tests.support import isolation
 from tests.support.payloads import agent_and_event, envelope, payload
 from tests.support.waiting import until
@@ -191,16 +192,20 @@ class Sandbox:
     def summaries(self, **which):
         return [row.summary for row in self.rows(**which)]
 
-    def standings(self):
+    def sessions(self):
         with database.reading(self.home.database) as db:
-            return standings(db, now_ms())
+            return list_sessions(db, now_ms())
 
     def markers(self):
         """The state and marker of each session, most urgent first."""
-        return [(str(each.status.state), each.status.marker) for each in self.standings()]
+        return [(str(each.status.state), each.status.marker) for each in self.sessions()]
 
     def wait_for_markers(self, *expected):
         until(lambda: self.markers() == list(expected), explain=lambda: f"{self.markers()}\n{self.log()}")
+
+    def delete_home(self):
+        """A daemon that has just started may add its backup meanwhile."""
+        until(lambda: shutil.rmtree(self.home.path, ignore_errors=True) or not self.home.path.exists())
 
     def log(self):
         return self.home.log.read_text() if self.home.log.exists() else ""

@@ -2,21 +2,27 @@
 
 from hooks.envelope import open_envelope
 from hooks.report import read_report
+from notifyd.alerts.alert import Alert
 from notifyd.clock import SECOND, now_ms
-from notifyd.config import Config
-from notifyd.daemon.ledger import Ledger
-from notifyd.overview import standings
+from notifyd.config import Settings
 from notifyd.store import database, entries
+from notifyd.store.ledger import Ledger
+from notifyd.store.writer import Writer
+from notifyd.views.session import list_sessions
 from tests.support.payloads import envelope
 
 
 class Story:
     def __init__(self, path):
         self.db = database.open_for_writing(path)
-        self.ledger = Ledger(self.db, Config())
+        self.settings, self.writer = Settings(), Writer(self.db)
+        self.ledger = Ledger(self.writer, self.settings)
         self.now = now_ms() - 200 * SECOND
         self.alerts = []
-        self.ledger.listeners.append(lambda changes: self.alerts.extend(changes.raised.values()))
+        self.writer.commits.listeners.append(self._on_commit)
+
+    def _on_commit(self, changes):
+        self.alerts += [Alert(row.entry, row.may_pass) for row in changes.raised.values()]
 
     def write(self, name, session="s1", **changes):
         """The next envelope, a second after the last."""
@@ -33,8 +39,8 @@ class Story:
     def rows(self):
         return entries.newest(self.db, entries.Filter())
 
-    def standings(self, later=0):
-        return standings(self.db, self.now + later)
+    def sessions(self, later=0):
+        return list_sessions(self.db, self.now + later)
 
     def markers(self, later=0):
-        return [(str(each.status.state), each.status.marker) for each in self.standings(later)]
+        return [(str(each.status.state), each.status.marker) for each in self.sessions(later)]

@@ -1,123 +1,94 @@
 """Operations on held requests."""
 
 import os
-from typing import Literal
 
 import anyio
-import msgspec
+from msgspec.structs import replace
 
-from notifyd import held
-from notifyd.clock import now_ms
-from notifyd.daemon.services import Name, Operation, Reply, Services, Timed, Words
-from notifyd.deadlines import Deadline
+from hooks.old_names import keep_released_names
+from notifyd import protocol
+from notifyd.daemon.operations.services import Services, handles
 from notifyd.errors import TooLate
+from notifyd.links.near_end import Follower
+from notifyd.model.deadlines import Deadline
 from notifyd.store import requests
 from notifyd.store.requests import Record
+from notifyd.views import held
+
+keep_released_names(__name__)
 
 MIRROR_SECS = 0.5
 
 
-class List(Operation):
-    async def perform(self, services: Services) -> Reply:
-        db, now = services.ledger.db, now_ms()
-        return {
-            "pending": [
-                {
-                    "id": asked.record.short_id,
-                    "session_id": asked.record.entry.session_id,
-                    "tool": asked.tool,
-                    "context": _context(asked.tool_input),
-                    "waiting_ms": max(now - asked.record.entry.ts, 0),
-                }
-                for asked in (held.read(db, record) for record in held.waiting(db))
-            ]
-        }
+@handles(protocol.ListPending)
+async def list_pending(services: Services, _: protocol.ListPending) -> protocol.AllPending:
+    views = (held.read(services.db, record) for record in held.waiting(services.db))
+    return protocol.AllPending(
+        [
+            protocol.Pending(
+                each.record.short_id, each.record.entry.session_id, each.tool, each.input_as_text, each.waited_ms
+            )
+            for each in views
+        ]
+    )
 
 
-def _context(tool_input: object) -> str:
-    return tool_input if isinstance(tool_input, str) else msgspec.json.encode(tool_input).decode()
+@handles(protocol.Decide)
+@handles(protocol.Release)
+async def settle(services: Services, operation: protocol.Decide | protocol.Release) -> protocol.Match:
+    deadline, broker = services.deadline_of(operation), services.broker
+    try:
+        record = await _named(services, operation)
+        if follower := services.network.followers.get(record.entry.host):
+            return await _relay(services, follower, record, operation, deadline)
+        if isinstance(operation, protocol.Release):
+            await broker.release(record.id, operation.via, deadline)
+        else:
+            allow, answers, grants = operation.decision == "approve", operation.answers, operation.grants
+            await broker.decide(record.id, allow, operation.via, operation.reason, answers, grants, deadline)
+        return _match(record)
+    except (held.Miss, TooLate) as miss:
+        return _match(miss.record if isinstance(miss, held.Miss) else None, str(miss), miss.code)
 
 
-def _match(record: Record | None, miss: str | None = None) -> Reply:
-    names = {"id": record.short_id, "session_id": record.entry.session_id} if record else {}
-    return {"matched": not miss, **names} | ({"miss": miss} if miss else {})
-
-
-async def _relay(services: Services, record: Record, operation: Operation, deadline: Deadline) -> Reply | None:
-    """Hand the operation to the linked machine that holds the request, if one does."""
-    if not (follower := services.network.followers.get(record.entry.host)):
-        return None
-    fields = msgspec.to_builtins(operation)
-    ours = {"id": record.id, "via": f"{fields['via']} on {os.uname().nodename}"[:200]}
-    reply = await follower.call(fields | ours, deadline=deadline)
-    with anyio.move_on_after(MIRROR_SECS):  # so that a listing that follows no longer shows it
-        while (now := requests.by_uid(services.ledger.db, record.entry.uid)) and now.held:
-            await services.ledger.changed.wait()
-    if reply.get("code") == TooLate.code:
-        raise TooLate(str(reply.get("miss"))[:500])
-    return _match(record, None if reply.get("matched") else str(reply.get("miss"))[:500])
-
-
-async def _named(services: Services, request_id: str, session_id: str = "") -> Record:
+async def _named(services: Services, operation: protocol.Decide | protocol.Release) -> Record:
     """No human is there to check a guess, so a session is matched exactly."""
     await services.broker.catch_up()
-    if not request_id:
-        return held.of_session(services.ledger.db, session_id)
-    record = held.find(services.ledger.db, request_id, by_session_prefix=False)
+    session_id = operation.session_id if isinstance(operation, protocol.Decide) else ""
+    if not operation.id:
+        return held.of_session(services.db, session_id)
+    record = held.find(services.db, operation.id, by_session_prefix=False)
     if session_id not in ("", record.entry.session_id):
         raise held.Miss(f"Request {record.short_id} is not one of session {session_id!r}. Nothing was decided.", record)
     return record
 
 
-def _missed(miss: held.Miss | TooLate) -> Reply:
-    return _match(miss.record if isinstance(miss, held.Miss) else None, str(miss)) | {"code": miss.code}
+async def _relay(
+    services: Services,
+    follower: Follower,
+    record: Record,
+    operation: protocol.Decide | protocol.Release,
+    deadline: Deadline,
+) -> protocol.Match:
+    """Hand the operation to the linked machine that holds the request."""
+    via = f"{operation.via} on {os.uname().nodename}"[:200]
+    far = await follower.send(replace(operation, id=record.id, via=via), deadline)
+    with anyio.move_on_after(MIRROR_SECS):  # A listing that follows should no longer show it.
+        while (now := requests.by_uid(services.db, record.entry.uid)) and now.held:
+            await services.writer.commits.changed.wait()
+    return _match(record) if far.matched else _match(record, far.miss[:500] or "It missed.", far.code[:20])
 
 
-class Decide(Timed):
-    decision: Literal["approve", "deny"]
-    id: Words = ""
-    session_id: Words = ""
-    reason: Words = ""
-    answers: tuple[Words, ...] = ()
-    grants: tuple[int, ...] = ()
-    via: Name = "socket"
-
-    async def perform(self, services: Services) -> Reply:
-        deadline, allow = self.due(services), self.decision == "approve"
-        try:
-            record = await _named(services, self.id, self.session_id)
-            return await _relay(services, record, self, deadline) or _match(
-                await services.broker.decide(
-                    record.id, allow, self.via, self.reason, self.answers, self.grants, deadline
-                )
-            )
-        except (held.Miss, TooLate) as miss:
-            return _missed(miss)
+def _match(record: Record | None, miss: str = "", code: str = "") -> protocol.Match:
+    request_id, session_id = (record.short_id, record.entry.session_id) if record else (None, None)
+    return protocol.Match(not miss, request_id, session_id, miss, code)
 
 
-class Release(Timed):
-    id: Words
-    via: Name = "socket"
-
-    async def perform(self, services: Services) -> Reply:
-        deadline = self.due(services)
-        try:
-            record = await _named(services, self.id)
-            return await _relay(services, record, self, deadline) or _match(
-                await services.broker.release(record.id, self.via, deadline)
-            )
-        except (held.Miss, TooLate) as miss:
-            return _missed(miss)
-
-
-class Away(Operation):
-    on: bool
-    auto: bool = False
-    relayed: bool = False
-
-    async def perform(self, services: Services) -> Reply:
-        if self.relayed:
-            services.network.keep_to_ourselves(self.on)
-        else:
-            services.home.switch(services.home.auto_away, self.auto)
-        return {"away": self.on, "released": [record.short_id for record in services.broker.set_away(self.on)]}
+@handles(protocol.SetAway)
+async def set_away(services: Services, operation: protocol.SetAway) -> protocol.AwaySet:
+    services.deadline_of(operation).check()
+    if operation.relayed:
+        services.network.keep_to_ourselves(operation.on)
+    else:
+        services.home.switch(services.home.auto_away, operation.auto)
+    return protocol.AwaySet(operation.on, [record.short_id for record in services.broker.set_away(operation.on)])

@@ -4,7 +4,6 @@ import { call, callInTime } from "./api.js";
 import { $, el, marker, reporting, say } from "./dom.js";
 
 const STEADY_MS = 700;
-const MARKERS = { approval: "!", error: "!", done: "✓" };
 const cards = new Map(); // by row id
 const opened = new Set(); // by the user, so they stay until closed
 let steadying;
@@ -94,7 +93,7 @@ function fill(card, row, stance) {
   else if (stance === "reply") controls = replyControls(row);
   else if (stance === "open") controls = el("p", { class: "fate" }, "Not held: answer it in its terminal.");
   else if (isPrompt) controls = [el("p", { class: "fate", role: "status" }, row.fate ?? "It is no longer open."), closing];
-  const mark = MARKERS[row.kind] ?? "?";
+  const mark = row.marker ?? "?";
   const detail = row.questions?.length ? [] : row.detail.length ? row.detail : [{ style: "text", text: row.summary }];
   const time = new Date(row.ts).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
   Object.assign(card, { stance, isPrompt });

@@ -1,0 +1,1 @@
+"""All that is known of each agent, one file an agent."""

@@ -1,0 +1,261 @@
+"""Claude Code."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from hooks import describe, overwrites
+from hooks.adapter import Adapter, Registration, boxed_draft, pid_from, waiting
+from hooks.decisions import Asks, Choices, Decision, Grant, Option, Question
+from hooks.envelope import Envelope, Unreadable, parse_json
+from hooks.events import EVERY_OWNER, Block, Event, Kind, Place
+from hooks.hints import Hints, read_end
+from hooks.payload import Payload, as_object, fingerprint, objects, text
+
+QUESTION_TOOL = "AskUserQuestion"
+PLAN_TOOL = "ExitPlanMode"
+NEEDS_NO_HUMAN = ("auth_success", "elicitation_response", "elicitation_complete")
+ACCEPT_EDITS = {"type": "setMode", "mode": "acceptEdits", "destination": "session"}
+MODES = {"acceptEdits": "accept all edits", "bypassPermissions": "never ask"}
+SCOPES = {
+    "session": "for this session",
+    "localSettings": "in this project from now on",
+    "projectSettings": "for everyone in this project",
+    "userSettings": "in all your projects from now on",
+}
+
+
+class Claude(Adapter):
+    name = "claude"
+    registrations = (
+        *map(Registration, ("SessionStart", "UserPromptSubmit", "PermissionDenied")),
+        waiting("PermissionRequest"),
+        Registration("PreToolUse", matcher=QUESTION_TOOL),
+        *map(Registration, ("PostToolUse", "PostToolUseFailure", "PostToolBatch", "Elicitation", "ElicitationResult")),
+        *map(Registration, ("Notification", "Stop", "StopFailure", "Interrupt", "SubagentStop", "SessionEnd")),
+    )
+    env = (
+        "CLAUDE_PID",
+        "CLAUDE_PROJECT_DIR",
+        "CLAUDE_CONFIG_DIR",
+        "CLAUDE_CODE_SESSION_ATTENDED",
+        "CLAUDE_CODE_ENTRYPOINT",
+    )
+    session_variable = "CLAUDE_CODE_SESSION_ID"
+    replies_by = "typing"
+    deciding_event = "PermissionRequest"
+    asks_meanwhile_if = (("CLAUDE_CODE_SESSION_ATTENDED", "1"), ("CLAUDE_CODE_ENTRYPOINT", "cli"))
+
+    def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
+        event = self._read(name, qualifier, payload)
+        return event and replace(event, owner=text(payload, "agent_id"))
+
+    def _read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
+        tool = text(payload, "tool_name") or qualifier
+        match name:
+            case "SessionStart" if payload.get("source") == "compact":
+                return None  # the session goes on as it was, at work or at its prompt
+            case "UserPromptSubmit" if text(payload, "prompt").lstrip().startswith("<task-notification>"):
+                return Event(Kind.WORKING)
+            case "PreToolUse" if tool == QUESTION_TOOL:
+                return self._question(tool, payload, early=True)
+            case "PermissionRequest" if tool in (QUESTION_TOOL, PLAN_TOOL):
+                return self._question(tool, payload, early=False)
+            case "PermissionRequest" if tool == "Write" and text(self.tool_input(payload), "file_path"):
+                return self._write(payload)
+            case "PermissionRequest" if tool == "NotebookEdit":
+                event = super().read(name, qualifier, payload)
+                return event and replace(event, detail=(*_lost_cell(payload), *event.detail))
+            case "PostToolUse" if tool == QUESTION_TOOL:
+                answers = as_object(as_object(self.tool_input(payload)).get("answers"))
+                given = [text(answers, question.text) for question in self.choices(payload).questions]
+                return Event(Kind.TOOL_DONE, summary="; ".join(given), calls=(self.fingerprint(payload),))
+            case "Interrupt" if payload.get("reason") == "permission_denied" and not text(payload, "agent_id"):
+                return Event(Kind.INTERRUPT, refused=True)
+            case "PostToolUseFailure":
+                return Event(Kind.TOOL_DONE, calls=(self.fingerprint(payload),))
+            case "PostToolBatch" | "PermissionDenied":
+                calls = objects(payload.get("tool_calls")) or [payload]
+                return Event(Kind.BATCH_DONE, calls=tuple(self.fingerprint(payload | call) for call in calls))
+            case "Elicitation":
+                return describe.said(Kind.QUESTION, text(payload, "message"), "Needs input", calls=_form(payload))
+            case "ElicitationResult":
+                return Event(Kind.TOOL_DONE, calls=_form(payload))
+            case "Notification":
+                return self._notification(text(payload, "notification_type") or qualifier, payload)
+            case "Stop" if any(map(_is_working_subagent, objects(payload.get("background_tasks")))):
+                return Event(Kind.PAUSED, summary=text(payload, "last_assistant_message"))
+            case "SubagentStop" | "StopFailure" | "Interrupt" if text(payload, "agent_id"):
+                return Event(Kind.SUBAGENT_DONE)
+        return super().read(name, qualifier, payload)
+
+    def _question(self, tool: str, payload: Payload, early: bool) -> Event:
+        tool_input = as_object(self.tool_input(payload))
+        description = describe.questions(tool_input) if tool == QUESTION_TOOL else _plan(text(tool_input, "plan"))
+        calls = (self.fingerprint(payload),)
+        return describe.asked(Kind.QUESTION, description, tool, tool_input, calls=calls, early=early)
+
+    def _write(self, payload: Payload) -> Event:
+        fields = as_object(self.tool_input(payload))
+        path = text(fields, "file_path")
+        summary = f"Write {describe.relative(path, text(payload, 'cwd'))}"
+        summary += " (overwrites it)" if overwrites.exists(payload, path) else ""
+        change = describe.diff(path, overwrites.old_text(payload, path), text(fields, "content"))
+        detail = (*overwrites.warning(payload, path), change, *describe.others(fields, "file_path", "content"))
+        return describe.asked(Kind.APPROVAL, (summary, detail), "Write", fields, calls=(self.fingerprint(payload),))
+
+    def files_at_stake(self, payload: Payload) -> list[str]:
+        path = text(self.tool_input(payload), "file_path", "notebook_path")
+        return [path] if path and payload.get("tool_name", "Write") in ("Write", "NotebookEdit") else []
+
+    def _notification(self, notification_type: str, payload: Payload) -> Event | None:
+        message = text(payload, "message")
+        match notification_type:
+            case "permission_prompt":
+                return describe.said(Kind.APPROVAL, message, "Needs approval", echo=True)
+            case "elicitation_dialog":
+                return describe.said(Kind.QUESTION, message, "Needs input", echo=True)
+            case "idle_prompt":
+                return describe.said(Kind.IDLE, message, "Waiting for you")
+        return None if notification_type in NEEDS_NO_HUMAN else super().read("Notification", notification_type, payload)
+
+    def fingerprint(self, payload: Payload) -> str:
+        # By the time that it has run, a question has gained its answers and a plan's input is empty.
+        tool, tool_input = text(payload, "tool_name"), as_object(self.tool_input(payload))
+        if tool in (QUESTION_TOOL, PLAN_TOOL):
+            asked = [text(question, "question") for question in objects(tool_input.get("questions"))]
+            return fingerprint(text(payload, "agent_id"), tool, asked)
+        if tool in ("Read", "Write", "Edit"):
+            return fingerprint(text(payload, "agent_id"), tool, text(tool_input, "file_path"))
+        return super().fingerprint(payload)
+
+    def describe(self, tool: str, tool_input: object, cwd: str) -> describe.Description:
+        fields = as_object(tool_input)
+        path = text(fields, "file_path")
+        if tool not in ("Edit", "Write") or not path:
+            return super().describe(tool, tool_input, cwd)
+        old, new = ("old_string", "new_string") if tool == "Edit" else ("", "content")
+        change = describe.diff(path, text(fields, old), text(fields, new))
+        return f"{tool} {describe.relative(path, cwd)}", (change, *describe.others(fields, "file_path", old, new))
+
+    def locate(self, envelope: Envelope, place: Place) -> Place:
+        env = envelope.env
+        process = self.own_process(envelope)
+        pid = pid_from(envelope, "CLAUDE_PID") or (process.pid if process else 0)
+        headless = env.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" or env.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+        config = env.get("CLAUDE_CONFIG_DIR") or os.path.join(env.get("HOME", ""), ".claude")
+        return replace(
+            place,
+            pid=pid,
+            headless=headless,
+            # `cwd` follows the agent's `cd`; the project should not.
+            project=os.path.basename(env.get("CLAUDE_PROJECT_DIR", "").rstrip("/")) or place.project,
+            hint_file=f"{config}/sessions/{pid}.json" if pid and not headless else "",
+        )
+
+    def hints(self, session_id: str, path: str) -> Hints:
+        return StatusFile(path, session_id)
+
+    def asks(self, envelope: Envelope, place: Place) -> Asks:
+        if place.headless or envelope.env.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"):
+            return Asks.NEVER
+        in_terminal = {
+            envelope.env[name] == value for name, value in self.asks_meanwhile_if if name in envelope.env
+        } == {True}
+        return Asks.MEANWHILE if in_terminal and not text(envelope.payload, "agent_id") else Asks.AFTERWARDS
+
+    def choices(self, payload: Payload) -> Choices:
+        if payload.get("tool_name") == QUESTION_TOOL:
+            return Choices(tuple(map(_choice, objects(as_object(self.tool_input(payload)).get("questions")))))
+        is_plan = payload.get("tool_name") == PLAN_TOOL
+        updates = objects(payload.get("permission_suggestions")) or ([ACCEPT_EDITS] if is_plan else [])
+        return Choices(grants=tuple(filter(None, map(_grant, updates))), is_plan=is_plan)
+
+    def behavior(self, decision: Decision, payload: Payload) -> Payload:
+        behavior = super().behavior(decision, payload)
+        if decision.allow and payload.get("tool_name") in (QUESTION_TOOL, PLAN_TOOL):  # it ignores a bare allow
+            asked = [question.text for question in self.choices(payload).questions]
+            answers = {"answers": dict(zip(asked, decision.answers, strict=True))} if asked else {}
+            behavior["updatedInput"] = as_object(self.tool_input(payload)) | answers
+        if decision.grants:
+            behavior["updatedPermissions"] = [grant.update for grant in decision.grants]
+        return behavior
+
+    def draft(self, screen: list[str]) -> str | None:
+        return boxed_draft(screen)
+
+
+def _lost_cell(payload: Payload) -> tuple[Block, ...]:
+    fields = as_object(payload.get("tool_input"))
+    path, name, mode = text(fields, "notebook_path"), text(fields, "cell_id"), text(fields, "edit_mode")
+    if mode == "insert":
+        return ()
+    said = f"This {'deletes' if mode == 'delete' else 'overwrites'} cell {name} of {path}."
+    with suppress(Unreadable):
+        cells = objects(as_object(parse_json(overwrites.old_text(payload, path).encode())).get("cells"))
+        by_name = {f"cell-{number}": cell for number, cell in enumerate(cells)} | {text(c, "id"): c for c in cells}
+        if cell := by_name.get(name):
+            source = cell.get("source")
+            lost = "".join(map(str, source)) if isinstance(source, list) else text(cell, "source")
+            return Block("text", said), describe.diff(path, lost, "")
+    return (Block("text", f"{said} What is lost cannot be shown."),)
+
+
+def _choice(question: Payload) -> Question:
+    options = (Option(text(each, "label"), text(each, "description")) for each in objects(question.get("options")))
+    return Question(text(question, "question"), tuple(options), question.get("multiSelect") is True)
+
+
+def _grant(update: Payload) -> Grant | None:
+    """A suggestion that cannot be put into words is not offered."""
+    match update:
+        case {"type": "addRules", "behavior": "allow", "rules": list(rules)}:
+            calls = (f"{text(r, 'toolName')} {text(r, 'ruleContent') or 'with any input'}" for r in objects(rules))
+            words = f"Allow {', '.join(calls)}"
+        case {"type": "addDirectories", "directories": list(folders)}:
+            words = f"Allow access to {', '.join(map(str, folders))}"
+        case {"type": "setMode", "mode": str(mode)}:
+            words = f"Switch the permission mode to {MODES.get(mode, mode)}"
+        case _:
+            return None
+    scope = text(update, "destination")
+    return Grant(f"{words}, {SCOPES.get(scope, f'in {scope}')}", update["type"] == "setMode", update)
+
+
+def _form(payload: Payload) -> tuple[str]:
+    return (fingerprint(text(payload, "agent_id"), "elicitation", text(payload, "mcp_server_name")),)
+
+
+def _is_working_subagent(task: Payload) -> bool:
+    return task.get("type") == "subagent" and task.get("status", "running") in ("running", "pending")
+
+
+def _plan(plan: str) -> describe.Description:
+    lines = [line.strip("# ") for line in plan.splitlines() if line.strip("# ").lower() not in ("", "plan")]
+    return f"Plan: {lines[0]}" if lines else "Has a plan to review", (Block("text", plan),)
+
+
+class StatusFile(Hints):
+    """Leaves `waiting` as soon as the terminal's prompt is answered, long before a slow tool's event."""
+
+    def __init__(self, path: str, session_id: str) -> None:
+        super().__init__(path)
+        self._session_id = session_id
+        self._was_waiting = False
+
+    @property
+    def is_asking(self) -> bool:
+        return self._was_waiting and os.path.exists(self.path)
+
+    def read(self, changed_at: int) -> Iterator[Event]:
+        status = as_object(parse_json(read_end(self.path)[0]))
+        if status.get("sessionId", self._session_id) != self._session_id:
+            return
+        was_waiting, self._was_waiting = self._was_waiting, status.get("status") == "waiting"
+        if status.get("status") in ("busy", "idle"):
+            ts = status.get("statusUpdatedAt")
+            # A subagent's prompt appears after its hook, so only a prompt seen to close speaks for it.
+            owner = EVERY_OWNER if was_waiting else ""
+            yield Event(Kind.ANSWERED, ts=ts if isinstance(ts, int) else changed_at, owner=owner)

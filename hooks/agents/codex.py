@@ -1,0 +1,135 @@
+"""OpenAI Codex CLI."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from hooks import arguments, describe, overwrites
+from hooks.adapter import Adapter, Registration, waiting
+from hooks.envelope import Envelope
+from hooks.events import REQUESTS, Block, Event, Kind, Place
+from hooks.hints import Hints, Transcript, records
+from hooks.payload import Payload, as_object, error_message, fingerprint, text
+
+QUESTION_TOOL = "request_user_input"
+HEADLESS_VERBS = {"exec", "e", "review"}
+# These are the options that take no value.
+SWITCHES = {
+    *("--no-daemon", "--no-alt-screen", "--search", "--oss", "--cloud", "--strict-config", "--worktree", "--yolo"),
+    *("--approve-for-me", "--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"),
+}
+REPLACED_FILE = re.compile(r"^[ \t]*\*\*\* (Add File|Delete File|Move to): (.+?)[ \t\r]*$", re.MULTILINE)
+TITLE_PROMPT = "Generate a concise, single-line task title"
+PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
+
+
+class Codex(Adapter):
+    name = "codex"
+    # Codex asks the user to trust these again whenever one of them changes.
+    registrations = (
+        *map(Registration, ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop")),
+        waiting("PermissionRequest"),
+        Registration("PreToolUse", matcher=QUESTION_TOOL),
+        Registration("Interrupt", timeout_secs=3),  # more than 3 s draws a warning at each start
+        Registration("SessionEnd", timeout_secs=3),
+    )
+    replies_by = "queue"
+    deciding_event = "PermissionRequest"
+
+    def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
+        if name == "PreToolUse" and payload.get("tool_name") == QUESTION_TOOL:
+            name = QUESTION_TOOL
+        elif name == "agent-turn-complete" and TITLE_PROMPT in str(payload.get("input-messages"))[:100]:
+            return None  # the hidden thread that names the task
+        elif name == "SessionStart" and payload.get("source") == "compact":
+            return None
+        event = super().read(name, qualifier, payload)
+        if event and event.kind is Kind.APPROVAL:
+            event = _with_losses(event, payload)
+        return event and replace(
+            event,
+            owner=text(payload, "agent_id"),
+            may_pass=event.kind in REQUESTS,
+            echo="thread-id" in payload,  # the `notify` setting, which repeats Stop
+        )
+
+    def fingerprint(self, payload: Payload) -> str:
+        if payload.get("tool_name") == QUESTION_TOOL:
+            return _question_call(payload.get("tool_input"))
+        return super().fingerprint(payload)
+
+    def describe(self, tool: str, tool_input: object, cwd: str) -> describe.Description:
+        patch = text(tool_input, "command")
+        if tool != "apply_patch" or not patch:
+            return super().describe(tool, tool_input, cwd)
+        files = ", ".join(describe.relative(path, cwd) for path in PATCHED_FILE.findall(patch))
+        return f"Edit {files or 'files'}", (Block("diff", patch), *describe.others(as_object(tool_input), "command"))
+
+    def files_at_stake(self, payload: Payload) -> list[str]:
+        return list(_replaced_files(payload))
+
+    def locate(self, envelope: Envelope, place: Place) -> Place:
+        place = replace(place, hint_file=text(envelope.payload, "transcript_path"))
+        if not (process := self.own_process(envelope)):
+            return place
+        verb = arguments.subcommand(process.argv, SWITCHES)
+        if verb == "app-server":
+            # The server has the environment of whichever pane happened to start it.
+            return replace(place, pid=process.pid, shared=True, tmux_pane="")
+        return replace(place, pid=process.pid, headless=verb in HEADLESS_VERBS)
+
+    def hints(self, session_id: str, path: str) -> Hints:
+        return Rollout(path)
+
+    def managed_argv(self, argv: list[str]) -> list[str]:
+        is_headless = arguments.subcommand(argv, SWITCHES) in HEADLESS_VERBS
+        runs_its_own_hooks = is_headless or arguments.has_option(argv, ["--no-daemon"])
+        return argv if runs_its_own_hooks else [argv[0], "--no-daemon", *argv[1:]]
+
+    def queue_command(self, session_id: str, place: Place, prompt: str) -> tuple[list[str], dict[str, str]]:
+        codex_home = place.hint_file.rpartition("/sessions/")[0]
+        words = ["queue", f"--thread={session_id}", f"--message={prompt}"]
+        return words, {"CODEX_HOME": codex_home} if codex_home else {}
+
+
+def _replaced_files(payload: Payload) -> dict[str, str]:
+    """What a patch does to each file whose present lines it does not show."""
+    patch = text(payload.get("tool_input"), "command") if payload.get("tool_name") == "apply_patch" else ""
+    return {path: "deletes" if how == "Delete File" else "overwrites" for how, path in REPLACED_FILE.findall(patch)}
+
+
+def _with_losses(event: Event, payload: Payload) -> Event:
+    summary = event.summary
+    losses: list[Block] = []
+    for path, verb in _replaced_files(payload).items():
+        losses += overwrites.warning(payload, path, verb)
+        if old := overwrites.old_text(payload, path):
+            losses.append(describe.diff(path, old.removesuffix("\n"), ""))
+        if overwrites.exists(payload, path):
+            summary += f" ({verb} {describe.relative(path, text(payload, 'cwd'))})"
+    return replace(event, summary=summary, detail=(*losses, *event.detail))
+
+
+def _question_call(tool_input: object) -> str:
+    return fingerprint(QUESTION_TOOL, describe.questions(as_object(tool_input))[0])
+
+
+class Rollout(Transcript):
+    """Shows API errors and questions that Codex refused to put, which fire no hook, and interrupts."""
+
+    _question_id = _question = ""
+
+    def interpret(self, record: Payload, ts: int) -> Iterator[Event]:
+        item = as_object(record.get("payload"))
+        match item.get("type"):
+            case "task_complete" if item.get("error"):
+                message = text(item["error"], "message") or text(item, "error")
+                yield describe.said(Kind.ERROR, error_message(message), "The turn failed", ts=ts)
+            case "turn_aborted" if item.get("reason") == "interrupted":  # Codex kills this hook after only 3 s.
+                yield Event(Kind.INTERRUPT, ts=ts)
+            case "function_call" if item.get("name") == QUESTION_TOOL:
+                self._question_id = text(item, "call_id")
+                self._question = _question_call(next(records(text(item, "arguments").encode()), None))
+            case "function_call_output" if item.get("call_id") == self._question_id:
+                yield Event(Kind.BATCH_DONE, ts=ts, calls=(self._question,))

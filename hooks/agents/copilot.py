@@ -1,0 +1,202 @@
+"""GitHub Copilot CLI."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from hooks import describe
+from hooks.adapter import Adapter, Registration, boxed_draft, pid_from, waiting
+from hooks.arguments import has_option
+from hooks.decisions import Decision
+from hooks.envelope import Envelope
+from hooks.events import EVERY_OWNER, REQUESTS, Block, Event, Kind, Place
+from hooks.hints import Hints, Transcript, read_end, record_time, records
+from hooks.payload import Payload, as_object, error_message, fingerprint, text
+
+QUESTION_TOOL = "ask_user"
+NEEDS_NO_HUMAN = ("shell_completed", "shell_detached_completed", "agent_completed", "agent_idle")
+# A reply that lies before a prompt, or before an earlier stop, is that of an earlier turn.
+TURN_RECORD = re.compile(rb'^{"type":"(assistant.message|user.message|hook.start".*"hookType":"agentStop)"')
+HEADLESS_FLAGS = ("-p", "--prompt")
+TEXT_OPTIONS = ("-i", "--interactive", "-n", "--name")
+
+
+class Copilot(Adapter):
+    name = "copilot"
+    registrations = (
+        *map(Registration, ("sessionStart", "userPromptSubmitted", "notification")),
+        waiting("permissionRequest"),
+        Registration("preToolUse", matcher=QUESTION_TOOL),
+        *map(Registration, ("postToolUse", "postToolUseFailure", "agentStop", "errorOccurred", "sessionEnd")),
+    )
+    env = ("COPILOT_HOME", "COPILOT_LOADER_PID")
+    has_reply_in_transcript = True
+    session_variable = "COPILOT_AGENT_SESSION_ID"
+    replies_by = "typing"
+    deciding_event = "permissionRequest"
+    hooks_every_call = True
+
+    def session_id(self, payload: Payload) -> str:
+        # A subagent has an id of its own, but its transcript is the parent's.
+        transcript = text(payload, "transcriptPath")
+        parent = os.path.basename(os.path.dirname(transcript)) if _is_subagent(payload) else ""
+        return parent or text(payload, "parentAgentId") or super().session_id(payload)
+
+    def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
+        if not (event := self._read(name, qualifier, payload)):
+            return None
+        ts = payload.get("timestamp")
+        return replace(
+            event,
+            ts=ts if isinstance(ts, int) else 0,
+            owner=text(payload, "agentId", "sessionId") if _is_subagent(payload) else "",
+            may_pass=event.kind in REQUESTS or event.kind is Kind.ERROR,
+        )
+
+    def _read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
+        tool, cwd = text(payload, "toolName"), text(payload, "cwd")
+        match name:
+            case "sessionStart":
+                return Event(Kind.START)
+            case "sessionEnd":
+                return Event(Kind.END)
+            case "userPromptSubmitted":
+                prompt = text(payload, "prompt").strip()
+                synthetic = _is_subagent(payload) or prompt.startswith("<system_notification>")
+                return Event(Kind.WORKING) if synthetic else Event(Kind.PROMPT, summary=prompt)
+            case "permissionRequest":
+                # It fires before Copilot's own rules, for calls that nobody is asked about too.
+                tool_input = payload.get("toolInput")
+                description = self.describe(tool, tool_input, cwd)
+                return describe.asked(Kind.INTENT, description, tool, tool_input, calls=_call(tool, tool_input, cwd))
+            case "preToolUse" if tool == QUESTION_TOOL:
+                arguments = payload.get("toolArgs")
+                question = text(arguments, "message", "question") or "Has a question"
+                description = question, (Block("text", question), *describe.others(as_object(arguments), "message"))
+                return describe.asked(Kind.QUESTION, description, tool, arguments, calls=_call(tool, arguments, cwd))
+            case "postToolUse" | "postToolUseFailure":
+                return Event(Kind.TOOL_DONE, calls=_call(tool, payload.get("toolArgs"), cwd))
+            case "notification" | "Notification":
+                return self._notification(text(payload, "notification_type") or qualifier, payload)
+            case "agentStop" if _is_subagent(payload):
+                return Event(Kind.SUBAGENT_DONE)
+            case "errorOccurred" if not _is_subagent(payload) and payload.get("errorContext") != "tool_execution":
+                return describe.said(
+                    Kind.ERROR, error_message(text(payload.get("error"), "message")), "The turn failed"
+                )
+        return super().read(name, qualifier, payload)
+
+    def _notification(self, notification_type: str, payload: Payload) -> Event | None:
+        message = text(payload, "message")
+        if notification_type == "permission_prompt":
+            return _prompt(message, text(payload, "cwd"))
+        if notification_type == "elicitation_dialog":
+            return describe.said(Kind.QUESTION, message, "Has a question", echo=True)
+        return None if notification_type in NEEDS_NO_HUMAN else super().read("notification", notification_type, payload)
+
+    def describe(self, tool: str, tool_input: object, cwd: str) -> describe.Description:
+        path, change = text(tool_input, "file_path"), text(tool_input, "diff")
+        if tool != "edit" or not change:
+            return super().describe(tool, tool_input, cwd)
+        detail = (Block("diff", change.strip("\n")), *describe.others(as_object(tool_input), "diff"))
+        return f"Edit {describe.relative(path, cwd)}", detail
+
+    def locate(self, envelope: Envelope, place: Place) -> Place:
+        process = self.own_process(envelope)
+        home = envelope.env.get("COPILOT_HOME") or os.path.join(envelope.env.get("HOME", ""), ".copilot")
+        return replace(
+            place,
+            pid=process.pid if process else pid_from(envelope, "COPILOT_LOADER_PID"),
+            headless=has_option(process.argv if process else (), HEADLESS_FLAGS, TEXT_OPTIONS),
+            hint_file=f"{home}/session-state/{self.session_id(as_object(envelope.payload))}/events.jsonl",
+        )
+
+    def last_words(self, payload: Payload, ts: int) -> str | None:
+        path = text(payload, "transcriptPath")
+        try:
+            data = read_end(path)[0]
+        except (OSError, ValueError):
+            return None if os.path.isdir(os.path.dirname(path)) else ""
+        lines = [line for line in data.splitlines() if TURN_RECORD.search(line, 0, 200)]
+        for record in records(b"\n".join(reversed(lines))):
+            stop = as_object(as_object(record.get("data")).get("input"))
+            if (
+                record.get("agentId")
+                or record_time(record, 0) > ts
+                or stop.get("timestamp") == ts
+                or _is_subagent(stop)
+            ):
+                continue
+            message = as_object(record.get("data"))
+            is_final = record.get("type") == "assistant.message" and not message.get("toolRequests")
+            return text(message, "content") if is_final else None
+        return None
+
+    def hints(self, session_id: str, path: str) -> Hints:
+        return EventLog(path)
+
+    def output(self, decision: Decision, payload: Payload) -> str:
+        return json.dumps(self.behavior(decision, payload))
+
+    def draft(self, screen: list[str]) -> str | None:
+        return boxed_draft(screen)
+
+
+def _is_subagent(payload: Payload) -> bool:
+    transcript = text(payload, "transcriptPath")
+    foreign_transcript = "/session-state/" in transcript and text(payload, "sessionId") not in transcript
+    return bool(text(payload, "parentAgentId")) or foreign_transcript
+
+
+def _call(tool: str, arguments: object, cwd: str) -> tuple[str]:
+    """Only what a prompt's one line tells of a call, since Copilot names tools differently in each event."""
+    if tool == "bash":
+        return (fingerprint(tool, text(arguments, "command").strip()),)
+    if tool in ("create", "edit"):
+        return (fingerprint("edit", os.path.normpath(os.path.join(cwd, text(arguments, "file_path", "path")))),)
+    return (fingerprint(tool.replace("/", "-")),)
+
+
+def _prompt(message: str, cwd: str) -> Event:
+    lead, _, subject = message.partition(": ")
+    match lead:
+        case "Run command":
+            arguments = {"command": subject}
+            calls = _call("bash", arguments, cwd)
+            return describe.asked(Kind.APPROVAL, describe.command(arguments), "bash", arguments, calls=calls)
+        case "Edit file":
+            return describe.said(Kind.APPROVAL, message, "", calls=_call("edit", {"path": subject}, cwd))
+        case "Use MCP tool":
+            return describe.said(Kind.APPROVAL, message, "", calls=_call(subject, None, cwd))
+    return describe.said(Kind.APPROVAL, message, "Needs approval")
+
+
+class EventLog(Transcript):
+    """Shows Esc, and the answer to a prompt. Neither fires a hook."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self._prompts: set[str] = set()
+
+    @property
+    def is_asking(self) -> bool:
+        return bool(self._prompts)
+
+    def interpret(self, record: Payload, ts: int) -> Iterator[Event]:
+        call = text(record.get("data"), "requestId", "toolCallId")
+        match record.get("type"):
+            case "abort" if not record.get("agentId"):
+                self._prompts.clear()
+                yield Event(Kind.INTERRUPT, ts=ts)
+                yield Event(Kind.ANSWERED, ts=ts, owner=EVERY_OWNER)
+            case "permission.requested":
+                self._prompts.add(call)
+            case "tool.execution_start" if text(record.get("data"), "toolName") == QUESTION_TOOL:
+                self._prompts.add(call)
+            case "permission.completed" | "tool.execution_complete" if call in self._prompts:
+                self._prompts.remove(call)
+                if not self._prompts:
+                    yield Event(Kind.ANSWERED, ts=ts, owner=EVERY_OWNER)

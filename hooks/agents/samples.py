@@ -1,0 +1,38 @@
+"""The sample sessions that `notifyd demo` plays."""
+
+import os
+from typing import Any
+
+EDIT = {
+    "file_path": "/home/dev/storefront/src/cart.py",
+    "old_string": "def total(items):\n    return sum(item.price for item in items)",
+    "new_string": "def total(items):\n    return sum(item.price * item.quantity for item in items)",
+}
+QUESTION = {
+    "question": "Which store should hold the sessions?",
+    "header": "Store",
+    "options": [
+        {"label": "Redis", "description": "Fast; one more service to run"},
+        {"label": "Postgres", "description": "Already deployed"},
+    ],
+}
+MIGRATE = {"command": "alembic upgrade head && make test", "description": "Apply the new migration"}
+REPLY = "Rewrote the install page and fixed 14 broken links. Shall I open a PR?"
+
+# Agent, project, the user's prompt, and the event that follows it.
+SESSIONS: tuple[tuple[str, str, str, str, dict[str, Any]], ...] = (
+    ("claude", "docs", "Tidy the install page", "Stop", {"last_assistant_message": REPLY}),
+    ("claude", "search", "Reindex", "StopFailure", {"last_assistant_message": "API Error: rate limit reached (429)"}),
+    ("copilot", "mobile", "Port the settings screen to SwiftUI", "postToolUse", {"toolName": "view"}),
+    (
+        *("claude", "auth", "Move sessions out of memory", "PermissionRequest"),
+        {"tool_name": "AskUserQuestion", "tool_input": {"questions": [QUESTION]}},
+    ),
+    ("claude", "storefront", "Fix the cart total", "PermissionRequest", {"tool_name": "Edit", "tool_input": EDIT}),
+    ("codex", "billing", "Add invoices", "PermissionRequest", {"tool_name": "Bash", "tool_input": MIGRATE}),
+)
+
+
+def environment() -> dict[str, str]:
+    """The demo may itself be run by an agent, whose process and pane these sessions must not claim."""
+    return {"CLAUDE_PID": str(os.getpid()), "CLAUDE_CODE_SESSION_ATTENDED": "1"}

@@ -1,0 +1,74 @@
+"""Commands that set what is held, and show the daemon that holds it."""
+
+import os
+import signal
+
+import click
+
+from hooks import shim
+from hooks.agents.registry import ADAPTERS
+from inbox.daemon_table import daemon_table
+from install import agents
+from notifyd import client
+from notifyd.admin import health
+from notifyd.cli.base import format_option
+from notifyd.cli.formats import report, report_one
+from notifyd.errors import Problem
+from notifyd.home import Home
+from notifyd.protocol import SetAway
+
+WRAPPERS = ("env", "timeout", "time", "nice", "nohup", "npx", "caffeinate")
+
+
+@click.command()
+@click.argument("switch", type=click.Choice(["on", "off", "auto"]), required=False)
+@format_option
+def away(switch: str | None, output_format: str) -> None:
+    """While away, also hold Codex's and Claude's subagents' requests. Their terminals do not ask meanwhile.
+
+    Turning it off hands those requests back. With auto, it is on while you are idle. With no argument, say which.
+    """
+    home = Home.from_environment()
+    released = client.send(home, SetAway(on=switch == "on", auto=switch == "auto")).released if switch else []
+    is_away, is_auto = home.away.exists(), home.auto_away.exists()
+    text = f"Away is {'on' if is_away else 'off'}{', and follows your activity' * is_auto}." + (
+        f" Handed back: {', '.join(released)}." if released else ""
+    )
+    report_one(output_format, {"away": is_away, "auto": is_auto, "released": released}, text)
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--hold-all", is_flag=True, help="Hold every call of Copilot's. An approval overrides its deny rules.")
+@click.argument("command", nargs=-1, required=True)
+def run(hold_all: bool, command: tuple[str, ...]) -> None:
+    """Run an agent whose requests are all held, and denied if nobody answers in 10 minutes.
+
+    Example: fleet run -- claude -p "Upgrade the dependencies"
+    """
+    home, argv = Home.from_environment(), list(command)
+    names = [os.path.basename(word) for word in command]
+    at = next((at for at, name in enumerate(names) if name in ADAPTERS), 0) if names[0] in WRAPPERS else 0
+    if adapter := ADAPTERS.get(names[at]):
+        argv[at:] = adapter.managed_argv(argv[at:])
+        if not agents.is_wired(agents.WIRINGS[adapter.name](home.path)):
+            unwired = f"{adapter.name} is not wired, so nothing is held. Run `notifyd install`."
+            if hold_all:  # the user may be counting on it in place of the agent's own prompts
+                raise Problem(unwired)
+            click.echo(unwired, err=True)
+        elif adapter.hooks_every_call and not hold_all:
+            click.echo(f"{adapter.name}'s requests are held only with --hold-all.", err=True)
+    env = {name: value for name, value in os.environb.items() if name != shim.HOLD_ALL}
+    env |= {shim.MANAGED: b"%d" % os.getpid()} | ({shim.HOLD_ALL: b"1"} if hold_all else {})
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
+    try:
+        os.execvpe(argv[0], argv, env)
+    except OSError as error:
+        raise Problem(f"Cannot run {argv[0]}: {error.strerror}.") from None
+
+
+@click.command()
+@format_option
+def daemons(output_format: str) -> None:
+    """Show the daemon and its broker. `notifyd restart` mends both, and waiting requests come back."""
+    rows = health.daemons(Home.from_environment())
+    report(output_format, rows, list(rows[0]), daemon_table(rows))

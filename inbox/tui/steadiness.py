@@ -1,0 +1,25 @@
+"""Which request a key would decide, and whether it has been under the cursor long enough to be the one meant."""
+
+import time
+from collections.abc import Hashable
+
+STEADY_SECS = 0.7
+
+
+class Steadiness:
+    def __init__(self) -> None:
+        self._target: str | None = None
+        self._order: Hashable = None
+        self._moved_at = self._shuffled_at = -STEADY_SECS
+
+    def update(self, target: str | None, order: Hashable, navigated: bool) -> None:
+        if self._order is not None and order != self._order:
+            self._shuffled_at = time.monotonic()
+        if target != self._target:
+            # A move of the user's own lands where they meant it to, unless the rows have just shifted.
+            self._moved_at = self._shuffled_at if navigated else time.monotonic()
+        self._target, self._order = target, order
+
+    @property
+    def is_steady(self) -> bool:
+        return time.monotonic() - self._moved_at >= STEADY_SECS

@@ -1,0 +1,1 @@
+"""Looking after an installation: control of the daemon, health, doctor and import."""

@@ -1,0 +1,86 @@
+"""Stopping and replacing the daemon, without ever signalling a process that is not this home's."""
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import psutil
+
+from notifyd import client, processes
+from notifyd.home import Home
+
+STOP_SECS = 3.0
+STARTING_SECS = 5.0
+
+
+@dataclass
+class Reaping:
+    killed: list[int] = field(default_factory=list)
+    failed: list[tuple[int, str]] = field(default_factory=list)
+    spared: int | None = None
+
+
+def daemons(home: Home) -> list[psutil.Process]:
+    """A pid file proves nothing, as pids are reused. A daemon is a notifyd that has this home's lock open."""
+    lock, found = os.path.realpath(home.lock), []
+    for process in psutil.process_iter():
+        names = {os.path.basename(word).partition(".")[0] for word in processes.argv(process)}
+        if "notifyd" in names and process.pid != os.getpid():
+            with suppress(psutil.Error):
+                if process.uids().real == os.getuid() and any(file.path == lock for file in process.open_files()):
+                    found.append(process)
+    return found
+
+
+def end(doomed: list[psutil.Process]) -> Reaping:
+    result, signalled = Reaping(), []
+    for process in doomed:
+        try:
+            process.terminate()
+            process.resume()  # a stopped process cannot act on the signal
+        except psutil.NoSuchProcess:
+            pass
+        except psutil.Error as error:
+            result.failed.append((process.pid, str(error)))
+            continue
+        signalled.append(process)
+    for process in _survivors(signalled):
+        with suppress(psutil.Error):
+            process.kill()
+    stuck = _survivors(signalled)
+    result.failed += [(process.pid, "it survived SIGKILL") for process in stuck]
+    result.killed = [process.pid for process in signalled if process not in stuck]
+    return result
+
+
+def _survivors(signalled: list[psutil.Process]) -> list[psutil.Process]:
+    give_up = time.monotonic() + STOP_SECS
+    while (alive := list(filter(processes.is_alive, signalled))) and time.monotonic() < give_up:
+        time.sleep(0.02)
+    return alive
+
+
+def reap(home: Home) -> Reaping:
+    """End every daemon of this home but the one that answers."""
+    found = daemons(home)
+    running = client.running(home)
+    while not running and any(0 <= time.time() - process.create_time() < STARTING_SECS for process in found):
+        time.sleep(0.1)
+        running = client.running(home)
+    owner = running.pid if running else None
+    result = end([process for process in found if process.pid != owner])
+    result.spared = owner
+    return result
+
+
+def restart(home: Home) -> dict[str, Any]:
+    owner = running.pid if (running := client.running(home)) else None
+    ended = end(daemons(home)).killed
+    return {
+        "stopped": owner if owner in ended else None,
+        "reaped": [pid for pid in ended if pid != owner],
+        "spawned": client.start(home)["pid"],
+        "socket_bound": True,  # or `start` has raised
+    }

@@ -1,0 +1,216 @@
+"""Checking every link from an agent to the user, each problem with its fix."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from msgspec.structs import asdict
+
+from install import agents, script
+from notifyd import __version__, client
+from notifyd.admin import health
+from notifyd.config import Config, load_config
+from notifyd.errors import Problem
+from notifyd.home import Home
+from notifyd.protocol import CheckDesk, CheckNtfy, Ping, Running
+from notifyd.store import database, deliveries, devices, disk, repairs, timelines
+from notifyd.store.deliveries import Result
+from notifyd.terminals import chooser
+
+PROBE_SECS = 6
+CHECK_SECS = 30
+INSTALL, RESTART = "Run `notifyd install`.", "Run `notifyd restart`; if that fails, `notifyd run` says why."
+DESK_FIXES = {
+    "notifier": "Start a notification service, such as dunst, then run `notifyd restart` in your desktop session.",
+    "player": "Install pw-play, paplay or aplay and start its sound server, or set `player` under [audio].",
+    "speech": "Install espeak-ng, or set `speech` under [audio].",
+}
+
+
+class Finding(NamedTuple):
+    check: str
+    status: Literal["ok", "off", "warn", "fail"]  # with `fail`, a wired agent's events would not arrive
+    detail: str
+    fix: str | None = None
+
+
+def _cause(message: str, fix: str) -> str:
+    """A problem crosses the socket or the store as one message that ends with its fix."""
+    return message.removesuffix(fix).strip()
+
+
+def examine(home: Home) -> list[Finding]:
+    findings = list(_wiring(home))
+    is_wired = any(each.status in ("ok", "fail") for each in findings)
+    if no_room := disk.problem(home):  # The probe would fail too, and blame the hook.
+        findings.append(Finding("disk", "fail", no_room.cause, no_room.fix))
+    elif is_wired:
+        findings += _hook(home)
+    else:
+        findings.append(Finding("wiring", "warn", "No agent is wired.", INSTALL))
+    try:
+        config = load_config(home.config)
+        findings.append(Finding("config", "ok", str(home.config) if home.config.exists() else "the defaults"))
+    except Problem as problem:
+        config = Config()
+        findings.append(Finding("config", "warn", str(problem), "Correct the file. Until then older settings stay."))
+    running = None
+    with suppress(Problem, OSError):
+        running = client.send(home, Ping())
+    findings += [_daemon(running), _spool(home), _database(home, running), *_desk(home, config, running)]
+    for name, path in chooser.installed().items():
+        missing = Finding(name, "warn", "not installed", f"Install {name}, to jump and reply.")
+        findings.append(Finding(name, "ok", path) if path else missing)
+    return [*findings, _web(running), *_phone(home, config), *_links(home)]
+
+
+def _wiring(home: Home) -> Iterator[Finding]:
+    once_wired = agents.Users(home.path).folders
+    for wiring in agents.wirings(home.path):
+        row, name = health.agent_row(wiring), wiring.name
+        if row["installed"] and row["note"]:
+            yield Finding(name, "fail", *wiring.obstacle_and_fix() or (row["note"], INSTALL))
+        elif row["installed"]:
+            yield Finding(name, "ok", "wired")
+        elif str(wiring.folder) in once_wired:
+            yield Finding(
+                name, "fail", row["note"] or "Some of its hooks are gone.", f"Run `notifyd install --{name}`."
+            )
+        elif row["found"]:
+            yield Finding(name, "warn", row["note"] or "found, but not wired", f"Run `notifyd install --{name}`.")
+
+
+def _hook(home: Home) -> Iterator[Finding]:
+    if problem := script.script_problem(home.path):
+        yield Finding("interpreter", "fail", problem, INSTALL)
+        return
+    yield Finding("interpreter", "ok", "the hook and its Python are in place")
+    # The end of a session that never began goes all the way to the store, and makes no row.
+    probe, argv = os.urandom(8).hex(), [str(script.script_path(home.path)), "doctor", "SessionEnd"]
+    with suppress(OSError, subprocess.TimeoutExpired):
+        subprocess.run(argv, input=json.dumps({"session_id": probe}).encode(), capture_output=True, timeout=PROBE_SECS)
+    give_up = time.monotonic() + PROBE_SECS
+    while time.monotonic() < give_up:
+        with suppress(Problem), database.reading(home.database) as db:
+            if timelines.exists(db, "doctor", probe):
+                yield Finding("probe", "ok", "an event went from the hook to the store")
+                return
+        time.sleep(0.05)
+    yield Finding("probe", "fail", "An event sent through the hook was not stored.", f"Mend what is below. {INSTALL}")
+
+
+def _daemon(running: Running | None) -> Finding:
+    if not running:
+        return Finding("daemon", "warn", "It does not answer.", RESTART)
+    if running.version != __version__:
+        return Finding("daemon", "warn", f"It is version {running.version}, and this is {__version__}.", RESTART)
+    return Finding("daemon", "ok", f"pid {running.pid}, version {__version__}")
+
+
+def _spool(home: Home) -> Finding:
+    give_up = time.monotonic() + 1  # a daemon that has just started is draining it
+    while (waiting := health.count_lines(home.spool, home.replaying)) and time.monotonic() < give_up:
+        time.sleep(0.05)
+    if waiting:
+        return Finding("spool", "warn", f"{waiting} events wait for the daemon.", RESTART)
+    if corrupt := health.count_lines(home.corrupt):
+        return Finding(
+            "spool", "warn", f"{corrupt} lines could not be read.", f"Look at {home.corrupt}, then delete it."
+        )
+    return Finding("spool", "ok", "empty")
+
+
+def _database(home: Home, running: Running | None) -> Finding:
+    try:
+        with database.reading(home.database) as db:
+            verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+            damaged = repairs.find(db) if verdict == "ok" else []
+    except Problem as problem:
+        return Finding("database", "warn", problem.cause, problem.fix)
+    if verdict != "ok":
+        return Finding("database", "warn", f"It is damaged: {verdict}", "Run `notifyd restart` to set it aside.")
+    if damaged:
+        return Finding("database", "warn", f"{len(damaged)} row(s) are damaged.", "Run `notifyd restart` to mend them.")
+    if mended := health.repairs_made(home):
+        return Finding("database", "warn", mended.cause, mended.fix)
+    if aside := database.damaged_copies(home.database):
+        return Finding(
+            "database", "warn", f"A damaged one was set aside as {aside[-1]}.", "Recover or delete that file."
+        )
+    if running and (problem_found := running.problems.get("history")):
+        return Finding("database", "warn", problem_found, "`notifyd verify` checks again.")
+    return Finding("database", "ok", "sound")
+
+
+def _desk(home: Home, config: Config, running: Running | None) -> Iterator[Finding]:
+    wanted = {
+        "notifier": config.alerts.banners,
+        "player": config.audio.enabled,
+        "speech": config.audio.enabled and config.audio.speak,
+    }
+    problems = asdict(client.send(home, CheckDesk(), CHECK_SECS)) if running else {}
+    for part in DESK_FIXES if running else ():
+        if not wanted[part]:
+            yield Finding(part, "off", "turned off in config.toml")
+        elif problems[part]:
+            yield Finding(part, "warn", problems[part], DESK_FIXES[part])
+        elif part == "player" and home.muted.exists():
+            yield Finding(part, "warn", "It works, but is muted.", "Run `notifyd audio unmute`.")
+        else:
+            yield Finding(part, "ok", "it works")
+
+
+def _web(running: Running | None) -> Finding:
+    if running and (problem := running.problems.get("web")):
+        fix = running.fixes.get("web", "")
+        return Finding("web", "warn", _cause(problem, fix), fix or RESTART)
+    return (
+        Finding("web", "ok", running.web)
+        if running and running.web
+        else Finding("web", "off", "`notifyd web` turns it on")
+    )
+
+
+def _phone(home: Home, config: Config) -> Iterator[Finding]:
+    set_up = {"push": False, "ntfy": bool(config.ntfy.topic), "apprise": bool(config.phone.apprise)}
+    last: dict[str, tuple[Result, str] | None] = {}
+    with suppress(Problem), database.reading(home.database) as db:
+        set_up["push"], last = (
+            bool(devices.subscriptions(db)),
+            {name: deliveries.latest_on(db, name) for name in set_up},
+        )
+    if not any(set_up.values()):
+        yield Finding("phone", "off", "no push, ntfy or apprise is set up")
+    for name in filter(set_up.__getitem__, set_up):
+        problem = _ntfy_problem(home) if name == "ntfy" else None
+        if name == "apprise" and not importlib.util.find_spec("apprise"):
+            problem = "apprise is not installed.", "Install notifyd with its `apprise` extra."
+        if not problem and (tried := last.get(name)) and tried[0] is Result.FAILED:
+            problem = (
+                f"The last send failed: {tried[1]}",
+                "Check the service and its settings; `notify done test` tries it.",
+            )
+        yield Finding("phone", "warn", f"{name}: {problem[0]}", problem[1]) if problem else Finding("phone", "ok", name)
+
+
+def _ntfy_problem(home: Home) -> tuple[str, str] | None:
+    try:
+        found = client.send(home, CheckNtfy(), CHECK_SECS)
+    except (Problem, OSError):
+        return "Only the daemon can test it, and that did not answer.", RESTART
+    return (found.cause, found.fix) if found.cause else None
+
+
+def _links(home: Home) -> Iterator[Finding]:
+    with suppress(Problem):
+        for link in health.links(home):
+            if link["state"] == "connected":
+                yield Finding("link", "ok", link["name"])
+            else:
+                cause = _cause(link["reason"], link["fix"] or "")
+                yield Finding("link", "warn", f"{link['name']}: {cause}", link["fix"] or "Wait a moment.")

@@ -1,0 +1,128 @@
+"""Whether each link from agent to inbox is in place."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from install import agents, script
+from install.edits import WiringError
+from install.wiring import Wiring
+from notifyd import client
+from notifyd.admin import control
+from notifyd.clock import now_ms
+from notifyd.config import load_config
+from notifyd.errors import Problem
+from notifyd.home import Home
+from notifyd.store import database, disk, entries
+from notifyd.store import links as stored_links
+from notifyd.views import held
+
+
+def count_lines(*paths: Path) -> int:
+    count = 0
+    for path in paths:
+        try:
+            with path.open("rb") as file:
+                count += sum(chunk.count(b"\n") for chunk in iter(lambda: file.read(1 << 20), b""))
+        except FileNotFoundError:
+            continue
+    return count
+
+
+def repairs_made(home: Home) -> Problem | None:
+    if count := count_lines(home.repairs):
+        return Problem(f"{count} damaged row(s) were rebuilt or set aside.", f"Look at {home.repairs}, then delete it.")
+    return None
+
+
+def status(home: Home) -> dict[str, Any]:
+    running = client.running(home)
+    silent = [] if running else control.daemons(home)
+    script_problem = script.script_problem(home.path)
+    problems = [f"The daemon (pid {process.pid}) does not answer. Run `notifyd restart`." for process in silent]
+    rows = [agent_row(wiring) for wiring in agents.wirings(home.path)]
+    for row in rows:
+        row.update(hook_script_ok=not script_problem, socket_ok=bool(running), last_event=None, last_event_ts=None)
+    if script_problem and any(row["installed"] for row in rows):
+        problems.append(f"No event can arrive: {script_problem}. Run `notifyd install`.")
+    try:
+        with database.reading(home.database) as db:
+            for row in rows:
+                for entry in entries.newest(
+                    db, entries.Filter(row["agent"], dismissed=True, source=entries.HOOK), limit=1
+                ):
+                    row.update(last_event=entry.raw_event, last_event_ts=entry.ts)
+    except Problem as problem:
+        problems.append(str(problem))
+    try:
+        load_config(home.config)
+    except Problem as problem:
+        problems.append(str(problem))
+    problems += map(str, filter(None, (disk.problem(home), repairs_made(home))))
+    problems += running.problems.values() if running else ()
+    problems += [f"A damaged database was set aside as {path}." for path in database.damaged_copies(home.database)]
+    return {
+        "agents": rows,
+        "daemon": {"pid": running.pid if running else None, "running": bool(running)},
+        "web": running and running.web,
+        "home": str(home.path),
+        "spooled": count_lines(home.spool, home.replaying),
+        "corrupt": count_lines(home.corrupt),
+        "problems": problems,
+    }
+
+
+def agent_row(wiring: Wiring) -> dict[str, Any]:
+    try:
+        installed = wiring.is_wired()
+        note = wiring.obstacle() if installed else None
+    except (WiringError, OSError) as error:
+        installed, note = False, str(error)
+    return {"agent": wiring.name, "found": wiring.is_found(), "installed": installed, "note": note}
+
+
+def daemons(home: Home) -> list[dict[str, Any]]:
+    """The daemon and its parts, one row each."""
+    running = client.running(home)
+    silent = [] if running else control.daemons(home)
+    pid = running.pid if running else silent[0].pid if silent else None
+    uptime = now_ms() - running.started_at if running else None
+    with database.reading(home.database) as db:
+        pending = len(held.waiting(db))
+    waiting = f"{pending} pending request{'s' * (pending != 1)}"
+
+    def row(kind: str, socket: Path, serving: str, **more: Any) -> dict[str, Any]:
+        state, reason = "running", serving
+        if not running:
+            state, reason = ("degraded", "does not answer") if silent else ("stopped", "the next hook starts it")
+        elif not socket.exists():
+            state, reason = "degraded", f"{socket.name} is gone"
+        return {"kind": kind, "state": state, "pid": pid, "uptime_ms": uptime, "reason": reason, "pending": None} | more
+
+    followed = [
+        {"kind": f"link {each['name']}", "state": "running" if each["state"] == "connected" else "degraded"}
+        | {"pid": None, "uptime_ms": now_ms() - each["since"] if each["state"] == "connected" else None}
+        | {"reason": each["reason"], "pending": None}
+        for each in links(home)
+    ]
+    broker = row("broker", home.approve_socket, "serving", pending=pending)
+    broker["reason"] += f", {waiting}" + (", away" if home.away.exists() else "")
+    return [row("notifyd", home.notify_socket, f"serving, {count_lines(home.spool)} spooled"), broker, *followed]
+
+
+def links(home: Home) -> list[dict[str, Any]]:
+    with database.reading(home.database) as db:
+        found = stored_links.listed(db).values()
+    restart = "" if not found or client.ping(home) else "Run `notifyd restart`."
+    stopped = restart and f"The daemon is not running. {restart}"
+    return [
+        {
+            "name": link.name,
+            "state": "connected" if link.up and not stopped else "down",
+            "reason": stopped or link.problem or "up to date",
+            "fix": restart or link.fix or None,
+            "since": link.since,
+            "via": shlex.join(link.route.via) or f"ssh {link.name}",
+        }
+        for link in found
+    ]

@@ -1,0 +1,120 @@
+"""Sound and speech: one queue for events and messages, and never two items at a time."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+import anyio
+
+from hooks.agents.registry import ADAPTERS
+from hooks.events import Kind
+from notifyd import config
+from notifyd.alerts.alert import Alert, Channel, Done
+from notifyd.alerts.channels import speech
+from notifyd.model import message
+from notifyd.store.deliveries import Result
+from sounds import players, voices
+
+MAX_WAITING = 100
+SPEECH_AFTER_SECS = 0.5
+LOOK_AGAIN_SECS = 0.02
+SOUNDS = {Kind.APPROVAL: "permission", Kind.QUESTION: "question", Kind.ERROR: "error", Kind.DONE: "done"}
+AGENT_VOICES = dict(zip(ADAPTERS, voices.FOR_AGENTS, strict=False))
+
+Item = tuple[Alert, Done]
+
+
+def sound_of(alert: Alert) -> str:
+    return message.look(alert.message)[1] if alert.message else SOUNDS.get(Kind(alert.kind), "waiting")
+
+
+class Audio(Channel):
+    name = reaches = "audio"
+
+    def __init__(self, settings: Callable[[], config.Audio]) -> None:
+        self._settings = settings
+        self.waiting: list[Item] = []
+        self._playing: list[Item] = []
+        self._turn = anyio.CancelScope()
+        self._news = anyio.Event()
+
+    def send(self, alert: Alert, done: Done) -> None:
+        if len(self.waiting) >= MAX_WAITING:
+            done(Result.HELD_BACK, f"{MAX_WAITING} announcements were waiting")
+        else:
+            self.waiting.append((alert, done))
+            self._news.set()
+
+    def position(self, entry_id: int) -> int:
+        """From 1, not counting what is being played."""
+        return next((at for at, (alert, _) in enumerate(self.waiting, 1) if alert.entry.id == entry_id), 1)
+
+    def _take(self, wanted: Callable[[Alert], bool]) -> list[Item]:
+        taken = [item for item in self.waiting if wanted(item[0])]
+        self.waiting = [item for item in self.waiting if not wanted(item[0])]
+        return taken
+
+    def withdraw(self, uid: str) -> None:
+        for item in [item for item in self.waiting if item[0].entry.uid == uid]:
+            self.waiting.remove(item)
+            item[1](Result.HELD_BACK, "it was dealt with before its turn")
+
+    def skip(self, reason: str) -> None:
+        self._turn.cancel()
+        self._finish(Result.HELD_BACK, reason)
+
+    def stop(self, reason: str) -> None:
+        self._playing += self._take(lambda _: True)
+        self.skip(reason)
+
+    def _finish(self, result: Result, reason: str) -> None:
+        finished, self._playing = self._playing, []
+        for _, done in finished:
+            done(result, reason)
+
+    async def run(self) -> None:
+        self._finish(Result.FAILED, "it was cut off by an error")
+        while True:
+            if not self.waiting:
+                self._news = anyio.Event()
+                await self._news.wait()
+            elif self._settings().player or self._settings().speech or players.is_any_installed():
+                self._playing = [self.waiting.pop(0)]
+                with anyio.CancelScope() as self._turn:
+                    self._finish(*await self._announce(self._playing[0][0]))
+            else:
+                self._playing = self._take(lambda _: True)
+                self._finish(Result.FAILED, "no player or speech program is installed")
+                await anyio.sleep(LOOK_AGAIN_SECS)
+
+    async def _announce(self, alert: Alert) -> tuple[Result, str]:
+        settings, failures = self._settings(), []
+
+        async def attempt(part: Callable[[], Awaitable[None]]) -> None:
+            try:
+                await part()
+            except players.Silence as silence:
+                failures.append(str(silence))
+
+        parts: list[Callable[[], Awaitable[None]]] = [partial(self._speak, alert)] if settings.speak else []
+        if sound := sound_of(alert):
+            parts.append(partial(players.play, sound, config.words(settings.player)))
+        async with anyio.create_task_group() as tasks:
+            for part in parts:
+                tasks.start_soon(attempt, part)
+        if len(failures) == len(parts):
+            return Result.FAILED, "; ".join(failures) or "it has no sound, and speech is off"
+        heard = "played" if len(self._playing) < 2 else f"one announcement for {len(self._playing)} finished turns"
+        return Result.SENT, heard + "".join(f", but {failure}" for failure in failures)
+
+    async def _speak(self, alert: Alert) -> None:
+        command = config.words(self._settings().speech)
+        if players.speech_commands(None, command):
+            await anyio.sleep(SPEECH_AFTER_SECS)
+        if alert.message:
+            await players.speak(speech.for_message(alert.message), alert.voice, command)
+            return
+        if alert.kind == Kind.DONE:
+            self._playing += self._take(lambda other: other.kind == Kind.DONE)
+        told = [each.entry for each, _ in self._playing]
+        text = speech.for_finishers(told) if len(told) > 1 else speech.for_event(alert.entry)
+        await players.speak(text, AGENT_VOICES.get(alert.entry.agent), command)

@@ -1,0 +1,189 @@
+"""Desktop banners: the platform's own way first, plyer where that does not serve."""
+
+import html
+import logging
+import os
+import shutil
+import sys
+import threading
+import warnings
+from collections import deque
+from contextlib import suppress
+from typing import Protocol
+
+import anyio
+
+from notifyd.alerts.alert import Alert, Channel, Done, Press
+from notifyd.store.deliveries import Result
+from notifyd.text import one_line
+
+log = logging.getLogger(__name__)
+
+TIMEOUT_SECS = 5
+MAX_WAITING = 100
+
+
+async def _run(*argv: str) -> None:
+    result = await anyio.run_process(argv, check=False)
+    if result.returncode:
+        said = one_line(result.stderr.decode(errors="replace").strip())[-200:]
+        raise OSError(f"{argv[0]} exited with {result.returncode}" + (said and f": {said}"))
+
+
+class Notifier(Protocol):
+    outcome: str  # This is what we know once `show` has returned.
+
+    async def check(self) -> None: ...
+
+    async def show(self, alert: Alert) -> None: ...
+
+    async def withdraw(self, uid: str) -> None: ...
+
+
+class Osascript:
+    outcome = "handed to macOS, which does not say whether it was shown"
+    # The text travels in argv, so nothing in it is ever read as AppleScript.
+    SCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
+
+    async def check(self) -> None:
+        await _run("osascript", "-e", "return")
+
+    async def show(self, alert: Alert) -> None:
+        script = [word for line in self.SCRIPT for word in ("-e", line)]
+        await _run("osascript", *script, "--", one_line(alert.title), one_line(alert.entry.summary))
+
+    async def withdraw(self, uid: str) -> None:
+        """macOS gives a script no handle on its banner."""
+
+
+def _as_argument(body: str) -> str:
+    """Programs on Linux act on markup, escapes and a leading dash."""
+    body = html.escape(body, quote=False).replace("\\", "\\\\")
+    return f" {body}" if body.startswith("-") else body
+
+
+class NotifySend:
+    """plyer would run the same program, but it ignores a failure."""
+
+    outcome = "shown through notify-send"
+
+    async def check(self) -> None:
+        await _run("notify-send", "--version")
+
+    async def show(self, alert: Alert) -> None:
+        await _run("notify-send", "-a", "notifyd", "--", one_line(alert.title), _as_argument(alert.body))
+
+    async def withdraw(self, uid: str) -> None:
+        """Only its later versions give a handle on a banner."""
+
+
+class Plyer:
+    outcome = "handed to plyer, which does not say whether it was shown"
+
+    def __init__(self) -> None:
+        self._busy = threading.Lock()
+
+    async def check(self) -> None:
+        """plyer cannot be asked."""
+
+    async def show(self, alert: Alert) -> None:
+        if self._busy.locked():
+            raise TimeoutError("its last call has not returned")
+        await anyio.to_thread.run_sync(self._notify, alert, abandon_on_cancel=True)
+
+    def _notify(self, alert: Alert) -> None:
+        from plyer import notification
+
+        title, body = one_line(alert.title), alert.body
+        if sys.platform == "linux":
+            body = _as_argument(body)
+            if os.path.isdir("/app"):  # it then takes this for a Flatpak, and puts both in single quotes
+                title, body = title.replace("\\", "\\\\").replace("'", "\\'"), body.replace("'", "\\'")
+        with self._busy, warnings.catch_warnings(action="ignore"):
+            notification.notify(title=title, message=body, app_name="notifyd")
+
+    async def withdraw(self, uid: str) -> None:
+        """plyer gives no handle on a banner."""
+
+
+def notifiers(press: Press) -> list[Notifier]:
+    if sys.platform == "darwin":
+        return [Osascript(), Plyer()]
+    from notifyd.alerts.channels.dbus import DBus
+
+    return [DBus(press), NotifySend() if shutil.which("notify-send") else Plyer()]
+
+
+async def check() -> None:
+    """Raises what a banner would run into, without showing one."""
+    with anyio.fail_after(TIMEOUT_SECS):
+        await notifiers(lambda _: None)[0].check()
+
+
+class Banners(Channel):
+    """Shows one banner at a time, from a queue, so that a slow notifier holds up nothing else."""
+
+    name = reaches = "banner"
+
+    def __init__(self, press: Press) -> None:
+        self._press = press
+        self._jobs: deque[tuple[Alert, Done] | str] = deque()
+        self._news = anyio.Event()
+        self._notifiers: list[Notifier] = []
+        self._wanted: set[str] = set()
+        self._last_failure = ""
+
+    def send(self, alert: Alert, done: Done) -> None:
+        if len(self._jobs) >= MAX_WAITING:
+            done(Result.HELD_BACK, f"{MAX_WAITING} banners were waiting")
+            return
+        self._wanted.add(alert.entry.uid)
+        self._jobs.append((alert, done))
+        self._news.set()
+
+    def tell(self, uid: str, title: str, text: str) -> None:
+        """Show a notice of notifyd's own, in the place of the last one with this uid."""
+        self.send(Alert.notice(uid, title, text), lambda *_: None)
+
+    async def tell_now(self, title: str, text: str) -> None:
+        """The same, where no queue is running."""
+        self._notifiers = notifiers(self._press)
+        await self._show(Alert.notice("", title, text))
+
+    def withdraw(self, uid: str) -> None:
+        if uid in self._wanted:
+            self._wanted.remove(uid)
+            self._jobs.append(uid)
+            self._news.set()
+
+    async def run(self) -> None:
+        while True:
+            await self._news.wait()
+            # The import would hold up the loop.
+            self._notifiers = self._notifiers or await anyio.to_thread.run_sync(notifiers, self._press)
+            self._news = anyio.Event()
+            failure = None
+            while self._jobs:
+                if isinstance(job := self._jobs.popleft(), str):
+                    with suppress(Exception), anyio.move_on_after(TIMEOUT_SECS):
+                        await self._notifiers[0].withdraw(job)
+                elif job[0].entry.uid in self._wanted:
+                    result, reason = failure or await self._show(job[0])
+                    failure = (result, reason) if result is Result.FAILED else None  # the rest would fare the same
+                    job[1](result, reason)
+                else:
+                    job[1](Result.HELD_BACK, "it was dealt with before its turn")
+
+    async def _show(self, alert: Alert) -> tuple[Result, str]:
+        failures = []
+        for notifier in self._notifiers:
+            try:
+                with anyio.fail_after(TIMEOUT_SECS):
+                    await notifier.show(alert)
+                return Result.SENT, notifier.outcome
+            except Exception as error:
+                failures.append(f"{type(notifier).__name__}: {str(error) or 'no answer'}")
+        if (failure := "; ".join(failures)) != self._last_failure:
+            log.warning("No banner could be shown (%s). Is a notification service running?", failure)
+            self._last_failure = failure
+        return Result.FAILED, failure

@@ -1,0 +1,96 @@
+"""Banners on Linux, as the desktop's notification service takes them."""
+
+import html
+from contextlib import suppress
+from typing import Any
+
+from dbus_fast import Message, MessageType, Variant
+from dbus_fast.aio import MessageBus
+
+from notifyd.alerts.alert import Alert, Press
+from notifyd.protocol import Decide, Jump
+from notifyd.text import one_line
+
+# GNOME shows six lines of about fifty characters, and cuts the rest without saying so.
+MAX_CHARACTERS, MAX_LINES = 160, 4
+SERVICE, PATH = "org.freedesktop.Notifications", "/org/freedesktop/Notifications"
+NORMAL, CRITICAL = 1, 2
+
+# A banner is known by its server too, since one that restarts gives the same numbers out again.
+Handle = tuple[str, int]
+
+
+class DBus:
+    outcome = "shown through DBus"
+
+    def __init__(self, press: Press) -> None:
+        self._press = press
+        self._bus: MessageBus | None = None
+        self._shown: dict[str, Handle] = {}
+        self._actions: dict[Handle, dict[str, dict[str, Any]]] = {}
+
+    async def check(self) -> None:
+        try:
+            await self._call("GetCapabilities")
+        finally:
+            self._disconnect()
+
+    async def show(self, alert: Alert) -> None:
+        capabilities = (await self._call("GetCapabilities")).body[0]
+        whole = alert.whole_input(MAX_CHARACTERS, MAX_LINES) if {"actions", "body"} <= set(capabilities) else None
+        body = whole or alert.body
+        actions: dict[str, dict[str, Any]] = {}
+        if alert.entry.session:
+            actions["default"] = Jump(alert.entry.session).to_fields()
+        if whole and alert.asked:
+            actions["approve"] = Decide("approve", alert.asked.record.id, via="banner").to_fields()
+            actions["deny"] = Decide("deny", alert.asked.record.id, via="banner").to_fields()
+        labels = [word for key in actions for word in (key, "" if key == "default" else key.capitalize())]
+        hints = {"urgency": Variant("y", CRITICAL if alert.is_prompt or alert.own_title else NORMAL)}
+        body = html.escape(body, quote=False) if "body-markup" in capabilities else body
+
+        await self.withdraw(alert.entry.uid)  # A reminder takes the place of the first banner.
+        arguments = ["notifyd", 0, "utilities-terminal", one_line(alert.title), body, labels, hints, -1]
+        reply = await self._call("Notify", "susssasa{sv}i", arguments)
+        self._shown[alert.entry.uid] = handle = (reply.sender, reply.body[0])
+        self._actions[handle] = actions
+
+    async def withdraw(self, uid: str) -> None:
+        if handle := self._shown.pop(uid, None):
+            self._actions.pop(handle, None)
+            with suppress(OSError):  # The user has closed it, or its server has gone.
+                await self._call("CloseNotification", "u", [handle[1]], server=handle[0])
+
+    def _on_message(self, message: Message) -> None:
+        if message.message_type is MessageType.SIGNAL and message.member == "ActionInvoked":
+            number, key = message.body
+            if fields := self._actions.get((message.sender, number), {}).get(key):
+                self._press(fields)
+
+    async def _call(self, member: str, signature: str = "", body: Any = (), server: str = SERVICE) -> Message:
+        bus = self._bus if self._bus and self._bus.connected else await self._connect()
+        reply = await bus.call(Message(server, PATH, SERVICE, member, signature=signature, body=list(body)))
+        if not reply or reply.message_type is MessageType.ERROR:
+            raise OSError(reply.body[0] if reply and reply.body else "the notification service refused it")
+        return reply
+
+    async def _connect(self) -> MessageBus:
+        self._shown.clear()  # Another bus gives its servers the same names.
+        self._actions.clear()
+        self._bus = bus = MessageBus()
+        try:
+            await bus.connect()
+            bus.add_message_handler(self._on_message)
+            rule = f"type='signal',sender='{SERVICE}',interface='{SERVICE}',member='ActionInvoked'"
+            name = "org.freedesktop.DBus"
+            await bus.call(Message(name, "/org/freedesktop/DBus", name, "AddMatch", signature="s", body=[rule]))
+        except BaseException:
+            self._disconnect()
+            raise
+        return bus
+
+    def _disconnect(self) -> None:
+        bus, self._bus = self._bus, None
+        if bus:
+            with suppress(OSError):
+                bus.disconnect()

@@ -1,0 +1,229 @@
+"""Taking each row through its stages to the channels, as the policy says, and keeping the record of that."""
+
+import logging
+import sqlite3
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import anyio
+from msgspec.structs import replace
+
+from notifyd import clock
+from notifyd.alerts import policy
+from notifyd.alerts.alert import Alert, Channel
+from notifyd.alerts.policy import Situation, Stage
+from notifyd.clock import SECOND
+from notifyd.config import Settings
+from notifyd.home import Home
+from notifyd.model.sessions import pending_rows, seen_rows
+from notifyd.model.timeline import Timeline
+from notifyd.store import deliveries, entries, links, messages, requests, timelines
+from notifyd.store.database import Database
+from notifyd.store.deliveries import AUDIO, DESK, PHONE, Delivery, Result
+from notifyd.store.writer import Changes, Writer
+from notifyd.terminals import chooser, presence
+from notifyd.terminals.base import Terminal
+from notifyd.views import held
+from notifyd.views.session import is_stale
+
+log = logging.getLogger(__name__)
+
+MAX_REMEMBERED = 2000
+CALM_SECS = 0.05  # in a flood, one commit records what became of many rows
+MAX_SLEEP_SECS = 30  # the machine may have slept, or its clock been set
+INTERRUPTED = "the daemon stopped first"
+
+
+@dataclass
+class Escalation:
+    alert: Alert
+    done: set[str] = field(default_factory=set)
+    due: int = 0
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        home: Home,
+        settings: Settings,
+        writer: Writer,
+        channels: Sequence[Channel],
+        is_asking: Callable[[int], bool],
+    ) -> None:
+        self._home, self._settings, self._writer, self._db = home, settings, writer, writer.db
+        self._channels, self._is_asking = channels, is_asking
+        self._escalations: dict[str, Escalation] = {}
+        self._unsaved: dict[tuple[int, str, str], Delivery] = {}
+        self._alerted: dict[tuple[int | None, str], int] = {}  # by session and event name
+        self._news = anyio.Event()
+        self._was_away = settings.away
+        writer.write(_give_up_what_was_queued)
+        self._take_up(lambda _: True)
+        writer.commits.listeners.append(self._on_commit)
+
+    def _take_up(self, wanted: Callable[[str], bool]) -> None:
+        """Go on with pending rows from where their record ends."""
+        for timeline in timelines.live(self._db):
+            for uid in filter(wanted, pending_rows(timeline.state) - seen_rows(timeline.state)):
+                if (entry := entries.by_uid(self._db, uid)) and not entry.dismissed:
+                    past = [*deliveries.of_entry(self._db, entry.id), *self._unsaved.values()]
+                    done = {
+                        each.stage
+                        for each in past
+                        if each.entry == entry.id and (each.stage, each.reason) != (PHONE, INTERRUPTED)
+                    }
+                    self._escalations.setdefault(uid, Escalation(Alert(entry), done))
+                    self._news.set()
+
+    def _on_commit(self, changes: Changes) -> None:
+        for uid in changes.dealt_with:
+            for channel in self._channels:
+                channel.withdraw(uid)
+            self._escalations.pop(uid, None)
+        if changes.brought_back:
+            self._take_up(changes.brought_back.__contains__)
+        situation = None
+        for uid, row in changes.raised.items():
+            alert = Alert(row.entry, row.may_pass, message=row.message, voice=row.voice)
+            if alert.message:  # its sender is told at once where it stands in the queue
+                situation = situation or self._situation(alert, None, False)
+                for stage in self._stages(alert, None):
+                    self._run_stage(stage, alert, situation)
+            else:
+                self._escalations[uid] = Escalation(alert)
+                self._news.set()
+        if changes.snoozed or self._settings.away != self._was_away:
+            self._was_away = self._settings.away
+            for escalation in self._escalations.values():
+                escalation.due = 0
+            self._news.set()
+
+    def _stages(self, alert: Alert, timeline: Timeline | None) -> list[Stage]:
+        return policy.stages(
+            alert, self._settings.config, self._settings.away, timeline.snoozed_until if timeline else 0
+        )
+
+    async def run(self) -> None:
+        try:
+            while True:
+                self._news = anyio.Event()
+                try:
+                    await self.advance()
+                except sqlite3.Error as error:
+                    log.error("Cannot record alerts: %s", error)
+                    await anyio.sleep(1)
+                await anyio.sleep(CALM_SECS)
+                pending = [each.due - clock.now_ms() for each in self._escalations.values()]
+                with anyio.move_on_after(min(min(pending) / SECOND, MAX_SLEEP_SECS) if pending else None):
+                    await self._news.wait()
+        finally:
+            self.save()
+
+    async def advance(self) -> None:
+        """Run every stage that is due."""
+        watched: dict[Terminal, set[str]] = {}
+        for uid, escalation in [each for each in self._escalations.items() if each[1].due <= clock.now_ms()]:
+            timeline = timelines.by_id(self._db, escalation.alert.entry.session)
+            watching = bool(timeline and await self._is_watching(timeline, watched))
+            if uid in self._escalations:
+                self._escalate(escalation, timeline, watching)
+        self.save()
+
+    async def _is_watching(self, timeline: Timeline, watched: dict[Terminal, set[str]]) -> bool:
+        """`watched` keeps each terminal's answer for the other rows of this round."""
+        terminal, pane = chooser.reported(timeline.place) or (None, "")
+        if not (terminal and pane):
+            return False
+        if terminal not in watched:
+            watched[terminal] = set()
+            with anyio.move_on_after(presence.TIMEOUT_SECS):
+                look = partial(presence.watched_panes, terminal, self._settings.config.alerts.watching_secs)
+                watched[terminal] = await anyio.to_thread.run_sync(look, abandon_on_cancel=True)
+        return pane in watched[terminal]
+
+    def _escalate(self, escalation: Escalation, timeline: Timeline | None, watching: bool) -> None:
+        alert, now = escalation.alert, clock.now_ms()
+        left = [stage for stage in self._stages(alert, timeline) if stage.name not in escalation.done]
+        due = [stage for stage in left if stage.due <= now]
+        if (
+            due
+            and alert.is_prompt
+            and (record := requests.by_uid(self._db, alert.entry.uid))
+            and held.is_waiting(record)
+        ):
+            alert = replace(alert, asked=held.read(self._db, record))
+        told: set[str] = set()
+        for stage in due:  # several are due after a pause, and one alert on each channel is enough
+            escalation.done.add(stage.name)
+            told |= self._run_stage(stage, alert, self._situation(alert, timeline, watching), told)
+        if later := [stage.due for stage in left if stage.due > now]:
+            escalation.due = later[0]
+        elif alert.is_prompt:
+            escalation.due = now + clock.DAY  # a snooze may add a stage
+        else:
+            del self._escalations[alert.entry.uid]
+
+    def _situation(self, alert: Alert, timeline: Timeline | None, watching: bool) -> Situation:
+        entry = alert.entry
+        situation = Situation(watching, self._home.muted.exists(), bool(self._serving(PHONE)))
+        if not timeline:
+            return situation
+        return replace(
+            situation,
+            headless=timeline.place.headless,
+            confirmed=(bool(alert.asked) and not is_stale(links.listed(self._db), timeline))
+            or self._is_asking(timeline.id),
+            snoozed_until=timeline.snoozed_until,
+            prompted_at=timeline.state.prompted_at,
+            last_alike=self._alerted.get((entry.session, entry.raw_event)),
+            said_done_at=self._alerted.get((entry.session, "done")),
+        )
+
+    def _serving(self, name: str) -> list[Channel]:
+        return [each for each in self._channels if each.reaches == name and each.is_set_up()]
+
+    def _run_stage(self, stage: Stage, alert: Alert, situation: Situation, told: Collection[str] = ()) -> set[str]:
+        """Returns the channels that were given the alert."""
+        alert, sent = replace(alert, is_reminder=stage.is_reminder), set()
+        for name in stage.channels:
+            objection = policy.objection(name, stage, alert, situation, self._settings.config, clock.now_ms())
+            if objection := objection or ("an earlier stage had just gone out" if name in told else None):
+                self._note(alert, stage, name, Result.HELD_BACK, objection)
+                continue
+            sent.add(name)
+            for channel in self._serving(name):
+                self._note(alert, stage, channel.name, Result.QUEUED, "it waits for its turn")
+                channel.send(alert, partial(self._note, alert, stage, channel.name))
+        if sent and stage.name == DESK:
+            self._alerted.pop(key := (alert.entry.session, alert.entry.raw_event), None)
+            self._alerted[key] = alert.entry.ts
+            if len(self._alerted) > MAX_REMEMBERED:
+                del self._alerted[next(iter(self._alerted))]
+        return sent
+
+    def _note(self, alert: Alert, stage: Stage, channel: str, result: Result, reason: str) -> None:
+        key = (alert.entry.id, stage.name, channel)
+        self._unsaved[key] = Delivery(*key, clock.now_ms(), result, reason)
+        self._news.set()
+
+    def latest(self, entry_id: int, channel: str) -> Delivery | None:
+        if unsaved := self._unsaved.get((entry_id, DESK, channel)):
+            return unsaved
+        return next((each for each in deliveries.of_entry(self._db, entry_id) if each.channel == channel), None)
+
+    def save(self) -> None:
+        if self._unsaved:
+            self._writer.write(self._save)
+
+    def _save(self, db: Database) -> None:
+        batch = list(self._unsaved.values())
+        deliveries.save(db, batch)
+        over = [each.entry for each in batch if each.channel == AUDIO and each.outcome is not Result.QUEUED]
+        messages.mark_played(db, over)
+        self._unsaved.clear()
+
+
+def _give_up_what_was_queued(db: Database) -> None:
+    deliveries.fail_queued(db, INTERRUPTED)
+    messages.mark_played(db)

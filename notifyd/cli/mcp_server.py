@@ -1,0 +1,146 @@
+"""`notify-mcp`: the message stream as MCP tools. None of them can decide a request."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import anyio
+import msgspec
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from pydantic import Field
+
+from hooks.agents.registry import ADAPTERS
+from notifyd import __version__, client
+from notifyd.client import remote
+from notifyd.errors import Problem
+from notifyd.home import Home
+from notifyd.model import message
+from notifyd.protocol import CountResponses, GetMessages, GetStatus, Notify, Operation, Query
+
+POLL_SECS = 0.25
+SESSION_VARIABLES = tuple(adapter.session_variable for adapter in ADAPTERS.values() if adapter.session_variable)
+
+# Listed in the schema, and checked by the daemon, which takes any letter case.
+AgentType = Annotated[str, Field(json_schema_extra={"enum": list(message.AGENT_TYPES)})]
+Text = str | None
+Number = int | None
+
+RULES = Path(__file__).with_name("agent_rules.md").read_text(encoding="utf-8")
+server = MCPServer("agent-notify", instructions=RULES, version=__version__, log_level="WARNING")
+tool = server.tool(structured_output=False)
+
+
+async def _ask(path: str, query: dict[str, Any], operation: Operation[Any]) -> dict[str, Any]:
+    """One request, spelt both for HTTP and for the socket."""
+
+    def ask() -> dict[str, Any]:
+        if remote.url():
+            return remote.request("GET", path, query)
+        return dict(msgspec.to_builtins(client.send(Home.from_environment(), operation)))
+
+    try:
+        return await anyio.to_thread.run_sync(ask)
+    except (Problem, OSError) as error:
+        raise ToolError(str(error)) from None
+
+
+def _compact(reply: dict[str, Any]) -> str:
+    return json.dumps(reply, separators=(",", ":"), ensure_ascii=False)
+
+
+async def _count(kind: str, message_id: int) -> str:
+    path = f"/responses/{kind}/for/id/{message_id}"
+    return _compact(await _ask(path, {}, CountResponses(message_id, observed=kind == "observed")))
+
+
+@tool
+async def notify(
+    type: AgentType,
+    message: Annotated[str, Field(description="One or two plain sentences, to be spoken")],
+    model: Annotated[str, Field(description="Your exact model name")],
+    ctx: Context[Any, Any],
+    workspaceDir: Annotated[Text, Field(description="The workspace's path")] = None,
+    agentRole: Annotated[Text, Field(description="Such as Coder or Reviewer")] = None,
+    agentNumber: Annotated[Number, Field(description="0 is the orchestrator")] = None,
+    voice: Annotated[Text, Field(description="Overrides the role's voice")] = None,
+    to: Annotated[Text, Field(description="The role that you address")] = None,
+    response_to: Annotated[Number, Field(description="The id of the message that you answer")] = None,
+) -> str:
+    """Tell the user something, with a sound and speech. Returns the message's id."""
+    fields = {"type": type, "message": message, "model": model, "workspaceDir": workspaceDir, "agentRole": agentRole}
+    given = fields | {"agentNumber": agentNumber, "voice": voice, "to": to, "response_to": response_to}
+    named = (dict(ctx.request_context.meta or {}).get("sessionId"), *map(os.environ.get, SESSION_VARIABLES))
+    session = str(next(filter(None, named), ""))
+    operation = Notify("agent", given, pid=os.getpid(), session_id=session)
+    ack = await _ask("/notify/agent", given | {"sessionId": session}, operation)
+    project = os.path.basename((workspaceDir or "").rstrip("/"))
+    return " ".join(
+        filter(None, (project and f"[{project}]", agentRole, f'{type.upper()}: "{message}" (id: {ack["id"]})'))
+    )
+
+
+@tool
+async def get_messages(
+    since_id: Annotated[Number, Field(description="The `latest_id` of your last call; 0 for the newest")] = None,
+    limit: Number = None,
+    type: Text = None,
+    to: Text = None,
+    project: Text = None,
+    source: Annotated[Text, Field(description="agent, app or operator")] = None,
+    agentRole: Text = None,
+    agentNumber: Number = None,
+    model: Text = None,
+    voice: Text = None,
+    app: Text = None,
+    response_to: Number = None,
+) -> str:
+    """Read messages, oldest first. Each filter must match exactly. If `has_more` is true, call again."""
+    query = dict(locals())
+    return json.dumps(await _ask("/messages", query, GetMessages(query)), indent=2, ensure_ascii=False)
+
+
+@tool
+async def check_message_status(since_id: Number = None) -> str:
+    """How far the stream has been played, and who has spoken since an id. Far shorter than get_messages."""
+    query: Query = {"since_id": since_id}
+    return _compact(await _ask("/messages/status", query, GetStatus(query)))
+
+
+@tool
+async def check_responses_available(id: int) -> str:
+    """Count the responses to a message."""
+    return await _count("available", id)
+
+
+@tool
+async def check_responses_observed(id: int) -> str:
+    """Count the responses to a message that have been played to the user."""
+    return await _count("observed", id)
+
+
+@tool
+async def wait_for_response(
+    id: int, timeout: Annotated[float, Field(ge=0, le=3600, description="Seconds")] = 50
+) -> str:
+    """Wait until a message has a response, and return the responses. `n` is 0 if none came in time."""
+    query: Query = {"response_to": id, "since_id": id}
+    give_up = anyio.current_time() + timeout
+    while not (found := (await _ask("/messages", query, GetMessages(query)))["messages"]):
+        if anyio.current_time() >= give_up:
+            break
+        await anyio.sleep(POLL_SECS)
+    return _compact({"n": len(found), "messages": found, "timed_out": not found})
+
+
+def main() -> None:
+    if sys.argv[1:]:
+        print(
+            f"notify-mcp {__version__}"
+            if sys.argv[1] == "--version"
+            else "notify-mcp serves MCP on stdio. `notifyd install --mcp` registers it."
+        )
+    else:
+        server.run()

@@ -1,0 +1,1 @@
+"""Taking a human's decision to the request that it is for."""

@@ -1,0 +1,1 @@
+"""Where events come in: the sockets, the spool, and the watcher of agents' files."""

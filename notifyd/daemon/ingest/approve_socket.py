@@ -1,0 +1,98 @@
+"""approve.sock: hooks wait here, and scripts can list and decide what they wait for."""
+
+import logging
+import os
+import sqlite3
+from contextlib import suppress
+from typing import Any
+
+import anyio
+import msgspec
+
+from hooks.decisions import Asks, Wait
+from hooks.envelope import Envelope, Unreadable, check_depth, parse_json
+from hooks.report import read_report
+from notifyd.clock import now_ms
+from notifyd.daemon.ingest import intake
+from notifyd.daemon.ingest.sockets import Connection, LineTooLong
+from notifyd.daemon.operations import refusal, respond, unless_given_up
+from notifyd.daemon.operations.services import Services
+from notifyd.model.holding import WORD_FOR_THE_HOOK, Cause
+from notifyd.protocol import Await, Verdict
+from notifyd.store import requests, timelines
+from notifyd.store.ledger import SCRIPT
+from notifyd.store.requests import DECISIONS, Outcome
+from notifyd.views.request import describe_outcome
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_SECS = 1
+
+
+class ApproveSocket:
+    def __init__(self, services: Services) -> None:
+        self._services, self._db = services, services.db
+
+    async def handle(self, connection: Connection) -> None:
+        try:
+            if not (lines := [line for line in await connection.lines() if line.strip()]):
+                return
+            fields = parse_json(lines[0])
+            if not (isinstance(fields, dict) and "op" in fields):
+                raise Unreadable("a request is a JSON object with an `op`")
+            if fields["op"] == "hold":
+                await self._hold(connection, lines[0], fields)
+            elif fields["op"] == "await":
+                await self._await(connection, msgspec.convert(fields, Await))
+            else:
+                fields = unless_given_up(self._services, fields, connection.has_hung_up())
+                await connection.reply(await respond(self._services, fields))
+        except (Unreadable, LineTooLong, msgspec.ValidationError) as error:
+            await connection.reply(refusal(error))
+        except (OSError, sqlite3.Error) as error:
+            log.error("Cannot store a request: %s. Requests go to the spool meanwhile.", error)
+
+    async def _hold(self, connection: Connection, line: bytes, fields: dict[str, Any]) -> None:
+        """The shim has no JSON parser, so it is answered in plain lines: `held HOW`, then `print TEXT`."""
+        try:
+            report = await intake.read(fields, os.urandom(12).hex())
+        except Unreadable as error:
+            intake.set_aside(self._services.home, line, error)
+            report = None
+        if report:
+            await self._services.broker.catch_up()
+            self._services.ledger.record([report])
+        record = report and requests.by_id(self._db, report.event.uid)
+        if record and record.held:
+            await connection.send(b"held %b\n" % WORD_FOR_THE_HOOK[record.cause])
+            async with anyio.create_task_group() as tasks:
+                if record.cause is Cause.AWAY:
+                    tasks.start_soon(_beat, connection)
+                record = await self._services.broker.attend(record, connection)
+                tasks.cancel_scope.cancel()
+        await connection.send(f"print {requests.output(self._db, record) if record else ''}\n".encode())
+
+    async def _await(self, connection: Connection, request: Await) -> None:
+        """A script's request. It is managed, and its protocol has no way to say that there is no decision."""
+        tool_input: Any = request.context
+        with suppress(Unreadable):
+            check_depth(parsed := parse_json(request.context.encode()))
+            tool_input = parsed
+        ours = (each for each in timelines.live(self._db) if not each.host)
+        agent = next((each.agent for each in ours if each.session_id == request.session_id), SCRIPT)
+        payload = {"tool_name": request.tool, "tool_input": tool_input}
+        envelope = Envelope(1, agent, "PermissionRequest", now_ms(), request.session_id, payload=payload)
+        report = read_report(envelope, os.urandom(12).hex())
+        assert report
+        self._services.ledger.record([msgspec.structs.replace(report, wait=Wait(Asks.NEVER, managed_by=os.getpid()))])
+        record = requests.by_id(self._db, report.event.uid)
+        if record := record and await self._services.broker.attend(record, connection):
+            is_approved = record.outcome in (Outcome.APPROVED, Outcome.ANSWERED)
+            reason = record.words if record.outcome in DECISIONS else f"It was {describe_outcome(record)}."
+            await connection.reply(msgspec.to_builtins(Verdict("approve" if is_approved else "deny", reason)))
+
+
+async def _beat(connection: Connection) -> None:
+    """A hook that hides the terminal's prompt gives up when the daemon falls silent."""
+    while await connection.send(b"\n"):
+        await anyio.sleep(HEARTBEAT_SECS)

@@ -1,0 +1,103 @@
+"""notify.sock: envelopes in, commands in, and word of each commit out."""
+
+import logging
+import sqlite3
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from functools import partial
+from typing import Any
+
+import anyio
+import msgspec
+
+from hooks.envelope import Unreadable, parse_json
+from hooks.report import Report
+from hooks.shim import new_id
+from notifyd.daemon.ingest import intake, spool
+from notifyd.daemon.ingest.sockets import Connection, LineTooLong
+from notifyd.daemon.operations import feed, refusal, respond, unless_given_up
+from notifyd.daemon.operations.services import Services
+from notifyd.links import export
+from notifyd.protocol import Fields
+
+log = logging.getLogger(__name__)
+
+
+class NotifySocket:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    async def handle(self, connection: Connection) -> None:
+        try:
+            while lines := await connection.lines():
+                batch: list[tuple[dict[str, Any], Report | None]] = []
+                for line in filter(bytes.strip, lines):
+                    fields = None
+                    try:
+                        fields = parse_json(line.removeprefix(b"\xef\xbb\xbf"))
+                        if isinstance(fields, dict) and "op" in fields:
+                            await self._store(connection, batch)
+                            await self._command(connection, fields)
+                        else:
+                            batch.append((fields, await intake.read(fields, new_id())))
+                    except Unreadable as error:
+                        await self._store(connection, batch)
+                        await self._refuse(connection, line, fields, error)
+                await self._store(connection, batch)
+                await anyio.lowlevel.checkpoint()
+        except LineTooLong as error:
+            intake.set_aside(self._services.home, bytes(connection.unfinished), error)
+            await connection.reply(refusal(error))
+
+    async def _store(self, connection: Connection, batch: list[tuple[dict[str, Any], Report | None]]) -> None:
+        """Commit the envelopes that came together, then answer those that have an id."""
+        outcome: Fields = {"ok": True}
+        try:
+            if reports := [report for _, report in batch if report]:
+                await self._services.writer.write_in_group(partial(self._services.ledger.record, reports))
+        except sqlite3.Error as error:
+            log.error("Cannot write to the database: %s. Events go to the spool meanwhile.", error)
+            outcome = refusal(error)
+            for fields, _ in batch:
+                if not fields.get("id"):  # its sender will never learn of the failure
+                    await spool.add(self._services.home, msgspec.json.encode(fields) + b"\n")
+        ids = [fields["id"] for fields, _ in batch if fields.get("id")]
+        batch.clear()
+        await connection.send(b"".join(msgspec.json.encode(outcome | {"id": each}) + b"\n" for each in ids))
+
+    async def _refuse(self, connection: Connection, line: bytes, fields: Any, error: Unreadable) -> None:
+        if connection.was_cut and fields is None and intake.SPOOLING_SENDER.match(line):
+            return  # Its sender ran out of patience, and has put the whole line in the spool.
+        intake.set_aside(self._services.home, line, error)
+        if isinstance(fields, dict) and isinstance(fields.get("id"), str):
+            await connection.reply(refusal(error) | {"id": fields["id"], "set_aside": True})
+
+    async def _command(self, connection: Connection, fields: dict[str, Any]) -> None:
+        if fields["op"] == "subscribe":
+            await self._stream(connection, feed.changes(self._services))
+        elif fields["op"] == "mirror":
+            try:
+                await self._stream(
+                    connection, export.updates(self._services.ledger, msgspec.convert(fields, export.Start))
+                )
+            except msgspec.ValidationError as error:
+                await connection.reply(refusal(error))
+        elif fields["op"] == "follow":
+            since = fields.get("since_id")
+            await self._stream(connection, feed.follow(self._services, since if isinstance(since, int) else None, True))
+        else:
+            fields = unless_given_up(self._services, fields, connection.has_hung_up())
+            await connection.reply(await respond(self._services, fields))
+
+    async def _stream(self, connection: Connection, replies: AsyncGenerator[Fields]) -> None:
+        async def tell() -> None:
+            async with aclosing(replies):
+                async for reply in replies:
+                    if not await connection.reply({"ok": True, **reply}):
+                        break
+            tasks.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(tell)
+            await connection.closed()
+            tasks.cancel_scope.cancel()

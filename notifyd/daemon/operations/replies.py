@@ -1,0 +1,75 @@
+"""Giving an idle agent its next prompt, through its own program or its pane."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+
+import anyio
+import psutil
+
+from hooks.adapter import Adapter
+from hooks.agents.registry import adapter_for
+from notifyd import protocol
+from notifyd.daemon.operations.services import Services, handles
+from notifyd.daemon.operations.sessions import link_to, timeline_of
+from notifyd.errors import Problem, Unknown
+from notifyd.model import replies
+from notifyd.model.deadlines import FINISHING_SECS, Deadline
+from notifyd.model.timeline import Timeline
+from notifyd.store import timelines
+from notifyd.terminals import chooser, keyboard, panes
+
+QUEUE_SECS = FINISHING_SECS["reply"]
+
+
+@handles(protocol.SendReply)
+async def send_reply(services: Services, operation: protocol.SendReply) -> protocol.Reply:
+    deadline, timeline = services.deadline_of(operation), timeline_of(services, operation.session)
+    if link := link_to(services, timeline):
+        return await link.send(protocol.SendReply(timeline.place.far_id, operation.text), deadline)
+    async with services.typing:  # Two texts must not meet in one draft.
+        await services.broker.catch_up()
+        timeline, sessions = timeline_of(services, operation.session), timelines.live(services.db)
+        await anyio.to_thread.run_sync(send, timeline, operation.text, deadline, sessions)
+    return protocol.Reply()
+
+
+def send(timeline: Timeline, text: str, deadline: Deadline | None = None, sessions: Sequence[Timeline] = ()) -> None:
+    text, adapter, place = replies.checked(text), adapter_for(timeline.agent), timeline.place
+    if why := replies.obstacle(timeline) or (timeline.host and "The session is on another machine."):
+        raise Problem(f"{why} Nothing was sent.")
+    if not panes.may_have_a_terminal(timeline, sessions):
+        raise Problem("No terminal shows that session any more, so its turn would run unseen. Nothing was sent.")
+    agent, deadline = panes.agent_of(timeline), deadline or Deadline.after(QUEUE_SECS)
+    if queue := adapter.queue_command(timeline.session_id, place, text):
+        deadline.check()
+        _queue(adapter, agent, *queue)
+    elif agent and (destination := panes.recorded_pane(timeline)):
+        keyboard.type_reply(adapter, agent, destination, text, deadline)
+    else:
+        names = chooser.NAMES
+        raise Problem(f"The agent is in no {names} pane that notifyd knows. Run it in {names} to reply from here.")
+
+
+def _queue(adapter: Adapter, agent: psutil.Process | None, arguments: list[str], env: dict[str, str]) -> None:
+    program, command = adapter.name, f"`{adapter.name} {arguments[0]}`"
+    with suppress(psutil.Error):
+        if agent and adapter.runs_as((agent.exe(),)) and os.path.exists(agent.exe()):
+            program = agent.exe()  # The daemon's PATH need not be the agent's.
+    try:
+        result = subprocess.run(
+            [program, *arguments],
+            env=os.environ | env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=QUEUE_SECS,
+        )
+    except subprocess.TimeoutExpired:
+        raise Unknown(f"{command} hung, so it is unknown whether it took the reply.") from None
+    except OSError as error:
+        raise Problem(f"{command} failed: {error}. Reply in its terminal.") from None
+    if result.returncode:
+        raise Problem(f"{command} failed: {result.stderr.strip()[-300:]}")

@@ -1,0 +1,60 @@
+"""The daemon's parts as an operation sees them, and the table of the functions that perform operations."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+
+from notifyd.alerts.channels.audio import Audio
+from notifyd.alerts.dispatcher import Dispatcher
+from notifyd.clock import now_ms
+from notifyd.config import Settings
+from notifyd.daemon.approvals.broker import Broker
+from notifyd.daemon.stalls import StallDetector
+from notifyd.errors import Problem
+from notifyd.home import Home
+from notifyd.links.followers import Followers
+from notifyd.model.deadlines import ALLOWED_SECS, Deadline
+from notifyd.protocol import Fields, Operation, R, Timed
+from notifyd.store.database import Database
+from notifyd.store.ledger import Ledger
+from notifyd.store.writer import Writer
+
+
+@dataclass
+class Services:
+    home: Home
+    settings: Settings
+    db: Database  # This is for reading. Changes go through the writer or the ledger.
+    writer: Writer
+    ledger: Ledger
+    broker: Broker
+    alerts: Dispatcher
+    audio: Audio
+    network: Followers
+    reconfigure: Callable[[], Awaitable[None]]
+    stalls: StallDetector = field(default_factory=StallDetector)
+    started_at: int = field(default_factory=now_ms)
+    typing: anyio.Lock = field(default_factory=anyio.Lock)
+    last_control: Fields | None = None
+    web_url: str | None = None
+    pairing_codes: dict[str, int] = field(default_factory=dict)  # Each is listed with the time at which it expires.
+    problems: dict[str, Problem] = field(default_factory=dict)  # Each is listed under the part that has it.
+
+    def deadline_of(self, operation: Timed[Any]) -> Deadline:
+        """One that names none gets the usual time, counted from the earliest that it can have been sent."""
+        allowed = ALLOWED_SECS[operation.tag()] - self.stalls.waited_secs()
+        return Deadline.given(operation.deadline, operation.not_after) or Deadline.after(allowed)
+
+
+Handler = Callable[[Services, Any], Awaitable[R]]
+HANDLERS: dict[str, tuple[type[Operation[Any]], Handler[Any]]] = {}
+
+
+def handles(kind: type[Operation[R]]) -> Callable[[Handler[R]], Handler[R]]:
+    def register(handler: Handler[R]) -> Handler[R]:
+        HANDLERS[kind.tag()] = kind, handler
+        return handler
+
+    return register

@@ -1,0 +1,33 @@
+"""Noticing that the daemon was frozen. A request that names no deadline may have waited for all of that time."""
+
+import anyio
+
+from hooks.shim import steady_ms
+from notifyd.clock import SECOND
+
+BEAT = SECOND
+STALL = 3 * BEAT // 2
+BACKLOG = SECOND // 2  # What waited through a stall has been read by this long after it.
+
+
+class StallDetector:
+    def __init__(self) -> None:
+        self._last = steady_ms()
+        self._stall = (0, -BACKLOG)  # This is when the latest one began and ended.
+
+    async def run(self) -> None:
+        while True:
+            self._beat()
+            await anyio.sleep(BEAT / SECOND)
+
+    def _beat(self) -> int:
+        now = steady_ms()
+        if now - self._last > STALL:
+            self._stall = (self._last, now)
+        self._last = now
+        return now
+
+    def waited_secs(self) -> float:
+        """How long a request that is read now may have lain unread."""
+        now, (began, ended) = self._beat(), self._stall
+        return (now - began) / SECOND if now - ended < BACKLOG else 0

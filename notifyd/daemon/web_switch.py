@@ -1,0 +1,80 @@
+"""Turning HTTP on and off as the config says. A busy port is reported, and harms nothing else.
+
+The web door lies above the daemon, so it is plugged in by name. That also keeps it out of memory while it is off.
+"""
+
+import logging
+import pkgutil
+import socket
+from functools import partial
+
+import anyio
+from anyio.abc import TaskGroup
+
+from notifyd import config
+from notifyd.daemon.operations.services import Services
+from notifyd.errors import Problem
+from notifyd.supervision import first_cause, report
+
+log = logging.getLogger(__name__)
+
+WEB_DOOR = "notifyd.web.server:serve"
+SEND_BUFFER = 64 << 10
+
+
+class WebSwitch:
+    def __init__(self, services: Services, tasks: TaskGroup) -> None:
+        self._services, self._tasks = services, tasks
+        self._address: str | None = None
+        self._scope = anyio.CancelScope()
+        self._stopped: anyio.Event | None = None
+        self._switching = anyio.Lock()
+
+    async def follow(self, settings: config.Web) -> None:
+        async with self._switching:
+            wanted = settings.address if settings.enabled else None
+            if wanted != self._address and self._stopped:
+                self._scope.cancel()
+                await self._stopped.wait()
+                self._address = self._stopped = self._services.web_url = None
+            if wanted is None:
+                self._services.problems.pop("web", None)
+            elif not self._address:
+                await self._start(wanted)
+
+    async def _start(self, address: str) -> None:
+        host, port = config.host_and_port(address)
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            listen = partial(socket.create_server, (host, port), family=family, backlog=1000)
+            listener = await anyio.to_thread.run_sync(listen)  # Looking up a host's name can block.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
+            # A larger buffer would hide a client that does not read.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER)
+        except (OSError, UnicodeError, TypeError) as error:
+            cause = str(getattr(error, "strerror", error)).partition(" (")[0]
+            fix = "Free that port, or give another with --address."
+            problem = Problem(f"HTTP cannot listen on {host}:{port}: {cause}.", fix)
+            if str(self._services.problems.get("web")) != str(problem):
+                log.error("%s", problem)
+            self._services.problems["web"] = problem
+            return
+        self._services.problems.pop("web", None)
+        self._services.web_url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        log.info("Listening on %s", self._services.web_url)
+        self._address, self._scope, self._stopped = address, anyio.CancelScope(), anyio.Event()
+        self._tasks.start_soon(self._serve, listener, self._scope, self._stopped)
+
+    async def _serve(self, listener: socket.socket, scope: anyio.CancelScope, stopped: anyio.Event) -> None:
+        """If it fails, the next look at the config starts it again."""
+        try:
+            with listener, scope:
+                await pkgutil.resolve_name(WEB_DOOR)(self._services, listener)
+        except Exception as error:
+            report("HTTP failed, and starts again", error)
+            self._services.problems["web"] = Problem(
+                f"HTTP failed: {first_cause(error)}.", "It starts again in a moment."
+            )
+            self._address = self._services.web_url = None
+        finally:
+            stopped.set()

@@ -1,0 +1,1 @@
+"""Pure rules: a session's state, messages, and which requests are held."""

@@ -1,0 +1,34 @@
+"""When an agent can be given its next prompt, and what that prompt may be."""
+
+import re
+
+from hooks.agents.registry import adapter_for
+from notifyd.errors import BadRequest, Problem
+from notifyd.model.sessions import State
+from notifyd.model.timeline import Timeline
+
+AT_PROMPT = (State.STARTING, State.DONE, State.IDLE, State.ERROR)
+COMMAND = re.compile(r"\s*([!/#&?@$:]|(exit|quit)\s*\Z)", re.IGNORECASE)
+KEYS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def obstacle(timeline: Timeline) -> str | None:
+    """What the session's own state says against a reply."""
+    adapter, state, name = adapter_for(timeline.agent), timeline.state, timeline.agent.capitalize()
+    if not adapter.replies_by or timeline.place.headless:
+        return f"{name} takes no replies from notifyd{' in a headless run' * timeline.place.headless}."
+    if state.requests or state.phase not in AT_PROMPT:
+        return f"The session is {'waiting for an answer' if state.requests else state.phase}, not at its prompt."
+    if adapter.replies_by == "queue" and state.phase is not State.DONE:
+        # The text would lie in its queue, and run after whatever the user types next.
+        return f"{name} pauses its queue after a turn that did not finish. Reply in its terminal."
+    return None
+
+
+def checked(text: str) -> str:
+    text = text.replace("\r\n", "\n").strip()
+    if not text or KEYS.search(text):
+        raise BadRequest("A reply must be some text, with no control characters.")
+    if command := COMMAND.match(text):
+        raise Problem(f"The agent would take {command[1]!r} as one of its commands. Start the reply with another word.")
+    return text

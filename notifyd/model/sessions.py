@@ -1,0 +1,276 @@
+"""What a session is doing: a pure function of its events and the time."""
+
+from collections.abc import Callable, Collection
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hooks.events import EVERY_OWNER, REQUESTS, Event, Hold, Kind
+from notifyd.clock import HOUR, MINUTE, SECOND
+
+DONE_MARKER_LASTS = 5 * MINUTE
+WINDOW = 6 * HOUR
+ECHO_WITHIN = 10 * SECOND  # An agent may repeat a prompt as a notification, about 6 s later.
+MAX_REQUESTS = 1000
+
+ROWS = REQUESTS | {Kind.DONE, Kind.ERROR, Kind.IDLE}
+REVIVING = REQUESTS | {Kind.START, Kind.PROMPT, Kind.WORKING, Kind.TOOL_DONE, Kind.DONE}
+
+
+class State(StrEnum):
+    """In order of urgency."""
+
+    APPROVAL = "approval"
+    ERROR = "error"
+    QUESTION = "question"
+    DONE = "done"
+    IDLE = "idle"
+    RUNNING = "running"
+    STARTING = "starting"
+    ENDED = "ended"
+
+
+# These two tables give every marker: that of a row by its kind, and that of a session by its state.
+STATE_OF_ROW = {
+    Kind.APPROVAL: State.APPROVAL,
+    Kind.ERROR: State.ERROR,
+    Kind.QUESTION: State.QUESTION,
+    Kind.NOTICE: State.QUESTION,
+    Kind.IDLE: State.IDLE,
+    Kind.DONE: State.DONE,
+}
+MARKERS = {State.APPROVAL: "!", State.ERROR: "!", State.QUESTION: "?", State.IDLE: "?", State.DONE: "✓"}
+
+
+class Request(Struct, frozen=True, omit_defaults=True):
+    uid: str  # of its row
+    kind: Kind
+    ts: int
+    summary: str = ""
+    owner: str = ""
+    call: str = ""  # empty when the agent did not say which call it is about
+    early: bool = False
+    twin: str = ""  # the uid of a second event that reported the same prompt
+    seen: bool = False
+    hold: Hold = Hold.NO
+    decided: Kind | None = None
+
+
+class Session(Struct, frozen=True, omit_defaults=True):
+    phase: State = State.STARTING  # of the main agent's turn; open requests lie over it
+    since: int = 0
+    active_at: int = 0
+    prompted_at: int = 0
+    asked_at: int = 0
+    summary: str = ""
+    cause: str = ""  # the uid of the row that tells of this phase
+    seen: bool = False
+    reminded: bool = False
+    delegating: bool = False
+    echoed: bool = False
+    requests: tuple[Request, ...] = ()
+    answered: tuple[Request, ...] = ()  # their tools have yet to finish
+
+
+class Status(Struct, frozen=True):
+    """A session as it is shown."""
+
+    state: State
+    marker: str | None
+    since: int
+    summary: str
+    cause: str
+
+
+def is_news(session: Session, event: Event) -> bool:
+    """Whether the event deserves a row, or only repeats one."""
+    if event.kind not in ROWS or (session.phase is State.ENDED and event.kind is Kind.IDLE):
+        return False
+    match event.kind:
+        case Kind.IDLE:
+            return session.phase in (State.RUNNING, State.STARTING) and not (session.requests or session.delegating)
+        case Kind.ERROR:
+            return not (session.phase is State.ERROR and session.summary == event.summary)
+        case Kind.DONE:
+            return not (event.echo and session.phase is State.DONE and not session.echoed)
+    if event.echo:
+        return not session.requests and event.ts - session.asked_at > ECHO_WITHIN
+    return _first_half(session, event) is None
+
+
+def apply(session: Session, event: Event) -> Session:
+    if session.phase is State.ENDED and event.kind not in REVIVING:
+        return session
+    if event.kind is Kind.SEEN:
+        return replace(session, seen=True, requests=tuple(replace(request, seen=True) for request in session.requests))
+    return replace(_advance(session, event), active_at=event.ts)
+
+
+def _advance(session: Session, event: Event) -> Session:
+    def owned(request: Request) -> bool:
+        return event.owner in (request.owner, EVERY_OWNER)
+
+    if event.kind in ROWS and not is_news(session, event):
+        return _repeat(session, event)
+    match event.kind:
+        case Kind.START:
+            return Session(since=event.ts)
+        case Kind.END:
+            return Session(State.ENDED, since=event.ts, summary=session.summary, cause=session.cause)
+        case Kind.APPROVAL | Kind.QUESTION | Kind.NOTICE:
+            return _open(_resume(session, event), event)
+        case Kind.WORKING | Kind.INTENT:
+            return _resume(session, event)
+        case Kind.TOOL_DONE:
+            return _finish_call(_resume(session, event), event)
+        case Kind.BATCH_DONE:
+            return _settle(
+                session, lambda request: request.call in event.calls or (not request.call and owned(request))
+            )
+        case Kind.ANSWERED:
+            on_screen = [request for request in session.requests if request.hold in (Hold.NO, Hold.SHOWN)]
+            return _answer(session, [each for each in on_screen if owned(each) and each.kind is not Kind.NOTICE])
+        case Kind.ALLOWED | Kind.DENIED:
+            session = _answer(session, [request for request in session.requests if request.uid == event.target])
+            return replace(session, answered=_amend(session.answered, event.target, decided=event.kind))
+        case Kind.RELEASED:
+            session = _settle(session, lambda request: request.uid == event.target and request.hold is Hold.SOLE)
+            return replace(session, requests=_amend(session.requests, event.target, hold=Hold.NO))
+        case Kind.SUBAGENT_DONE:
+            return _settle(session, owned)
+    session = _settle(session, owned)
+    return session if event.owner else _end_or_begin_turn(session, event)
+
+
+def _end_or_begin_turn(session: Session, event: Event) -> Session:
+    match event.kind:
+        case Kind.PROMPT:
+            return replace(_enter(session, State.RUNNING, event), prompted_at=event.ts, asked_at=0)
+        case Kind.PAUSED:
+            return replace(_enter(session, State.RUNNING, event), delegating=True)
+        case Kind.INTERRUPT:
+            return replace(_enter(session, State.IDLE, event), summary="Interrupted")
+        case Kind.IDLE:
+            return replace(_enter(session, State.IDLE, event), reminded=True)
+        case Kind.DONE:
+            return replace(_enter(session, State.DONE, event), echoed=event.echo)
+    return _enter(session, State.ERROR, event)
+
+
+def _enter(session: Session, phase: State, event: Event) -> Session:
+    return Session(
+        phase,
+        since=event.ts,
+        summary=event.summary,
+        cause=event.uid if event.kind in ROWS else "",
+        prompted_at=session.prompted_at,
+        asked_at=session.asked_at,
+        requests=session.requests,
+        answered=session.answered,
+    )
+
+
+def _resume(session: Session, event: Event) -> Session:
+    # Agents run helpers of their own after a turn, and no stop follows those.
+    if event.owner and session.phase not in (State.STARTING, State.ENDED):
+        return session
+    session = _settle(session, lambda request: request.kind is Kind.NOTICE)
+    if session.phase is State.RUNNING:
+        return replace(session, delegating=False)
+    return _enter(session, State.RUNNING, Event(Kind.WORKING, ts=event.ts))
+
+
+def _repeat(session: Session, event: Event) -> Session:
+    if event.kind is Kind.IDLE and session.phase in (State.DONE, State.IDLE):
+        return replace(session, phase=State.IDLE, reminded=True)
+    if first := _first_half(session, event):
+        hold = first.hold or event.hold
+        return replace(session, requests=_amend(session.requests, first.uid, twin=event.uid, hold=hold))
+    return session
+
+
+def _amend(requests: tuple[Request, ...], uid: str, **changes: object) -> tuple[Request, ...]:
+    return tuple(replace(request, **changes) if request.uid == uid else request for request in requests)
+
+
+def _first_half(session: Session, event: Event) -> Request | None:
+    """The open request that this event reports a second time."""
+    for request in session.requests:
+        if request.call in event.calls and request.early != event.early and not request.twin:
+            return request
+    return None
+
+
+def _open(session: Session, event: Event) -> Session:
+    call = event.calls[0] if event.calls else ""
+    request = Request(event.uid, event.kind, event.ts, event.summary, event.owner, call, event.early, hold=event.hold)
+    return replace(
+        session,
+        requests=(*session.requests, request)[-MAX_REQUESTS:],
+        # An earlier try that was refused will never finish.
+        answered=tuple(
+            earlier for earlier in session.answered if earlier.call != call or earlier.decided is Kind.ALLOWED
+        ),
+        asked_at=session.asked_at if event.echo or event.kind is Kind.NOTICE else event.ts,
+    )
+
+
+def _answer(session: Session, closed: Collection[Request]) -> Session:
+    uids = {request.uid for request in closed}
+    return replace(
+        session,
+        requests=tuple(request for request in session.requests if request.uid not in uids),
+        answered=(*session.answered, *(request for request in closed if request.call))[-MAX_REQUESTS:],
+    )
+
+
+def _finish_call(session: Session, event: Event) -> Session:
+    """One finished call accounts for one request, so that its identical twin stays open."""
+    candidates = sorted((*session.answered, *session.requests), key=lambda request: request.decided is Kind.DENIED)
+    finished = next((request for request in candidates if request.call in event.calls), None)
+    return _settle(session, lambda request: request is finished or not (request.call or finished))
+
+
+def _settle(session: Session, is_over: Callable[[Request], bool]) -> Session:
+    return replace(
+        session,
+        requests=tuple(request for request in session.requests if not is_over(request)),
+        answered=tuple(request for request in session.answered if not is_over(request)),
+    )
+
+
+def pending_rows(session: Session) -> set[str]:
+    """The uids of the rows that have not been dealt with."""
+    return {session.cause, *(request.uid for request in session.requests)} - {""}
+
+
+def seen_rows(session: Session) -> set[str]:
+    """Those of them whose marker a jump has cleared."""
+    seen = {request.uid for request in session.requests if request.seen and not request.hold}
+    return seen | ({session.cause} if session.seen and session.cause else set())
+
+
+def status(session: Session, now: int, alive: bool, dismissed: Collection[str]) -> Status | None:
+    """How to show the session, or None if it is over. `alive` is true only for a process known to live."""
+    requests = [request for request in session.requests if alive or now - request.ts < WINDOW]
+    if session.phase is State.ENDED or not (requests or now - session.active_at < WINDOW):
+        return None
+    if requests:
+        marking = [
+            request for request in requests if (request.hold or not request.seen) and request.uid not in dismissed
+        ]
+        first = min(marking or requests, key=lambda request: (request.kind is not Kind.APPROVAL, request.ts))
+        state = STATE_OF_ROW[first.kind]
+        return Status(state, MARKERS[state] if marking else None, first.ts, first.summary, first.uid)
+    cleared = session.seen or session.cause in dismissed
+    return Status(
+        session.phase, None if cleared else _marker(session, now), session.since, session.summary, session.cause
+    )
+
+
+def _marker(session: Session, now: int) -> str | None:
+    is_recent_finish = session.phase is State.DONE and now - session.since < DONE_MARKER_LASTS
+    if session.phase is State.ERROR or is_recent_finish:
+        return MARKERS[session.phase]
+    return MARKERS[State.IDLE] if session.reminded else None

@@ -1,0 +1,24 @@
+"""A session as it is stored: who it is, where its agent lives, and the state that its events add up to."""
+
+from msgspec import Struct
+
+from hooks.events import Place
+from notifyd import liveness
+from notifyd.model.sessions import Session
+
+
+class Timeline(Struct, frozen=True):
+    id: int
+    host: str
+    agent: str
+    session_id: str
+    ts: int
+    place: Place
+    state: Session
+    step_count: int
+    snoozed_until: int
+
+    @property
+    def has_lost_its_agent(self) -> bool:
+        """Whether the agent's process is known, and is gone."""
+        return bool(self.place.pid) and not liveness.lives(self.place.pid, self.ts, self.place.started)

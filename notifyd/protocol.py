@@ -1,0 +1,358 @@
+"""Every operation that the daemon takes, with its reply. The sockets, HTTP, MCP and links all speak this.
+
+Tags and field names are fixed, since scripts and older releases use them. A field that is added needs a default.
+"""
+
+from typing import Annotated, Any, Generic, Literal, TypeVar, get_args
+
+import msgspec
+from msgspec import Meta, Struct
+
+from notifyd.errors import BadRequest, Problem
+from notifyd.model.link_route import Route
+
+Fields = dict[str, Any]
+Id = Annotated[int, Meta(ge=0, lt=2**62)]
+Pid = Annotated[int, Meta(ge=0, lt=2**31)]
+Words = Annotated[str, Meta(max_length=64 << 10)]
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
+Host = Annotated[str, Meta(pattern=r"^\w[!-~]{0,200}\Z")]
+Timestamp = Annotated[int, Meta(ge=0, lt=2**47)]
+Source = Literal["agent", "app", "operator"]
+Query = dict[str, str | int | None]
+
+
+class Reply(Struct):
+    """Used as it is, it says only that the operation was done."""
+
+
+R = TypeVar("R", bound=Reply)
+
+
+class Operation(Struct, Generic[R], tag_field="op", tag=str.lower):
+    @classmethod
+    def tag(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
+    def to_fields(self) -> Fields:
+        fields: Fields = msgspec.to_builtins(self)
+        return fields
+
+    def read_reply(self, fields: Fields) -> R:
+        (kind,) = get_args(self.__orig_bases__[0])  # type: ignore[attr-defined]
+        try:
+            reply: R = msgspec.convert(fields, kind)
+        except msgspec.ValidationError as error:
+            raise Problem(f"The reply to `{self.tag()}` cannot be read: {error}.", "Run `notifyd restart`.") from None
+        return reply
+
+
+class Timed(Operation[R], kw_only=True):
+    """It must not take effect after its sender has given it up."""
+
+    deadline: Id | None = None  # This one is in milliseconds of the steady clock.
+    not_after: Id | None = None  # This one is in milliseconds since 1970.
+
+
+def refusal(error: Exception) -> Fields:
+    """What is sent in place of a reply. `bad_request` is how the first release spelt that code."""
+    fields = {"ok": False, "error": str(error), "code": error.code if isinstance(error, Problem) else Problem.code}
+    return fields | ({"bad_request": True} if isinstance(error, BadRequest) else {})
+
+
+# The daemon itself
+
+
+class Running(Reply):
+    pid: int
+    version: str
+    started_at: int
+    instance: str
+    web: str | None
+    problems: dict[str, str]  # Each whole message is listed under the part that has the problem.
+    fixes: dict[str, str] = {}  # These are the ends of those messages that say what to do.
+
+
+class Ping(Operation[Running]):
+    pass
+
+
+class Reloaded(Reply):
+    web: str | None
+    problems: dict[str, str]
+
+
+class Reload(Operation[Reloaded]):
+    pass
+
+
+class DeskProblems(Reply):
+    """Each is empty if that part works."""
+
+    notifier: str
+    player: str
+    speech: str
+
+
+class CheckDesk(Operation[DeskProblems], tag="check"):
+    """Only the daemon can tell what works, as it has an environment of its own."""
+
+    aloud: bool = False
+
+
+class NtfyProblem(Reply):
+    cause: str = ""
+    fix: str = ""
+
+
+class CheckNtfy(Operation[NtfyProblem], tag="check_ntfy"):
+    pass
+
+
+# Requests
+
+
+class Pending(Struct):
+    id: str
+    session_id: str
+    tool: str
+    context: str
+    waiting_ms: int
+
+
+class AllPending(Reply):
+    pending: list[Pending]
+
+
+class ListPending(Operation[AllPending], tag="list"):
+    pass
+
+
+class Match(Reply, omit_defaults=True):
+    matched: bool
+    id: str | None = None
+    session_id: str | None = None
+    miss: str = ""
+    code: str = ""
+
+
+class Decide(Timed[Match]):
+    decision: Literal["approve", "deny"]
+    id: Words = ""
+    session_id: Words = ""
+    reason: Words = ""
+    answers: tuple[Words, ...] = ()
+    grants: tuple[int, ...] = ()  # These count from 1 among the agent's suggestions.
+    via: Name = "socket"
+
+
+class Release(Timed[Match]):
+    id: Words
+    via: Name = "socket"
+
+
+class Verdict(Reply):
+    decision: Literal["approve", "deny"]
+    reason: str
+
+
+class Await(Operation[Verdict]):
+    """A script's own request, on approve.sock. The reply comes once a human has decided."""
+
+    session_id: str
+    tool: str = ""
+    context: str = ""
+
+
+class AwaySet(Reply):
+    away: bool
+    released: list[str]
+
+
+class SetAway(Timed[AwaySet], tag="away"):
+    on: bool
+    auto: bool = False
+    relayed: bool = False
+
+
+# Sessions and rows
+
+
+class Mark(Operation[Reply]):
+    ids: list[Id]
+    read: bool | None = None
+    dismissed: bool | None = None
+
+
+class Location(Reply):
+    socket: str
+    pane: str
+    name: str
+    terminal: str = ""  # The first release had one back end, and did not name it.
+
+
+class Locate(Operation[Location]):
+    session: Id
+
+
+class Seen(Operation[Reply]):
+    session: Id
+
+
+class Jump(Operation[Reply]):
+    """This is for a banner, which has no terminal to attach."""
+
+    session: Id
+
+
+class SendReply(Timed[Reply], tag="reply"):
+    session: Id
+    text: Words
+
+
+class Snoozed(Reply):
+    snoozed_until: int | None
+
+
+class Snooze(Operation[Snoozed]):
+    session: Id
+    secs: Annotated[float, Meta(ge=0, le=366 * 86400)]
+
+
+# Messages and audio
+
+
+class Stored(Reply, omit_defaults=True):
+    success: bool
+    queued: bool
+    id: int
+    position: int | None = None
+    reason: str | None = None
+
+
+class Notify(Operation[Stored]):
+    source: Source
+    fields: Fields
+    id: Name | None = None
+    ts: Timestamp | None = None
+    pid: Pid = 0
+    session_id: str = ""
+
+
+class Progress(Reply):
+    latest_id: int
+    last_played_id: int
+    muted: bool
+
+
+class MessagePage(Progress):
+    messages: list[Fields]
+    has_more: bool
+
+
+class GetMessages(Operation[MessagePage], tag="messages"):
+    query: Query = {}
+
+
+class StreamStatus(Progress):
+    has_new: bool
+    queue_length: int
+    agents: list[Fields]
+
+
+class GetStatus(Operation[StreamStatus], tag="status"):
+    query: Query = {}
+
+
+class ResponseCount(Reply):
+    n: int
+
+
+class CountResponses(Operation[ResponseCount], tag="responses"):
+    to: int | str
+    observed: bool = False
+
+
+class Controlled(Reply, omit_defaults=True):
+    success: bool
+    action: str
+    muted: bool | None = None
+
+
+class Control(Operation[Controlled]):
+    action: Literal["stop", "skip", "mute"]
+    muted: bool | None = None  # Without it, mute toggles.
+
+
+# Devices
+
+
+class Invitation(Reply):
+    code: str
+    expires_at: int
+
+
+class Invite(Operation[Invitation]):
+    pass
+
+
+class NewToken(Reply):
+    id: int
+    name: str
+    token: str
+
+
+class MakeToken(Operation[NewToken], tag="token"):
+    name: Name
+
+
+class Revoke(Operation[Reply]):
+    device: Id
+
+
+# Links
+
+
+class LinkTried(Reply):
+    problem: str
+
+
+class AddLink(Operation[LinkTried], tag="link"):
+    name: Host
+    route: Route
+
+
+class LinkRemoved(Reply):
+    left_away: bool
+
+
+class RemoveLink(Operation[LinkRemoved], tag="unlink"):
+    name: str
+
+
+# Another program's history
+
+
+class OldMessage(Struct):
+    uid: Name
+    ts: Timestamp
+    source: Source
+    fields: Fields
+    answers: Name | None = None  # This is the uid of the message that it responds to.
+
+
+class OldEvent(Struct):
+    uid: Name
+    envelope: Fields
+    read: bool
+    dismissed: bool
+
+
+class Imported(Reply):
+    results: list[str]  # Each says what became of one item.
+    room: int
+
+
+class Import(Operation[Imported]):
+    messages: tuple[OldMessage, ...] = ()
+    events: tuple[OldEvent, ...] = ()

@@ -1,0 +1,25 @@
+"""Whether the home's disk can take more events."""
+
+import tempfile
+
+from hooks.shim import MAX_SPOOL
+from notifyd.errors import Problem
+from notifyd.home import Home
+
+PROBE_BYTES = 64 << 10
+FIX = "Make room on it, or set NOTIFYD_HOME to a folder on another."
+
+
+def problem(home: Home) -> Problem | None:
+    """It is found by writing, since a quota or a lack of inodes does not show in the free space."""
+    try:
+        with tempfile.TemporaryFile(dir=home.path) as probe:
+            probe.write(bytes(PROBE_BYTES))
+            probe.flush()
+        if home.spool.stat().st_size > MAX_SPOOL - PROBE_BYTES:
+            return Problem(f"Events are being lost: {home.spool} is at its limit.", "Run `notifyd restart`.")
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        return Problem(f"Events are being lost: the disk that holds {home.path} takes no more ({error.strerror}).", FIX)
+    return None

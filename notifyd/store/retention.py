@@ -1,0 +1,31 @@
+"""Deleting the rows that [retention] has no room for."""
+
+from notifyd.clock import DAY, now_ms
+from notifyd.config import Settings
+from notifyd.store import entries, messages, timelines
+from notifyd.store.writer import Writer
+
+
+class Pruner:
+    def __init__(self, writer: Writer, settings: Settings) -> None:
+        self._writer, self._db, self._settings = writer, writer.db, settings
+        self.rows_added = 0
+        writer.before_commit = self._prune_if_due
+
+    def _prune_if_due(self) -> None:
+        """In a flood, pruning waits for a hundredth of the cap, or for the first commit that adds no pending row."""
+        limits = self._settings.config.retention
+        is_overdue = 100 * self.rows_added >= min(limits.event_rows, limits.message_rows)
+        if self.rows_added and (is_overdue or not self._writer.changes.raised):
+            self.prune_rows()
+
+    def _oldest_kept(self) -> int:
+        return now_ms() - int(self._settings.config.retention.event_days * DAY)
+
+    def prune_rows(self) -> None:
+        limits, self.rows_added = self._settings.config.retention, 0
+        entries.prune(self._db, self._oldest_kept(), limits.event_rows)
+        messages.prune(self._db, limits.message_rows)
+
+    def prune_sessions(self) -> None:
+        timelines.prune(self._db, self._oldest_kept(), self._settings.config.retention.event_rows)

@@ -1,0 +1,1 @@
+"""Terminals behind one interface, and the chooser among them."""

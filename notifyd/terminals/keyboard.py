@@ -1,0 +1,56 @@
+"""Typing a reply at an agent's prompt. The text must reach that prompt, and nothing else."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+
+from hooks.adapter import Adapter
+from notifyd import processes
+from notifyd.errors import Problem, Unknown
+from notifyd.model.deadlines import FINISHING_SECS, Deadline
+from notifyd.terminals.panes import Destination
+
+ECHO_SECS = 3.0
+
+
+def type_reply(
+    adapter: Adapter, agent: psutil.Process, destination: Destination, text: str, deadline: Deadline
+) -> None:
+    terminal, pane = destination.terminal, destination.pane
+
+    def draft() -> str | None:
+        return adapter.draft(terminal.typed_lines(pane.id)) if _gets_the_keys(agent, destination) else None
+
+    if (present := draft()) != "":
+        why = "holds a half-typed draft" if present else "does not show the agent's prompt"
+        raise Problem(f"Pane {pane.name} {why}. Nothing was sent; `fleet jump` goes there.")
+    deadline.check()
+    # The space closes any completion menu, and keeps a last backslash from escaping the Enter.
+    terminal.paste(pane.id, f"{text} ")
+    if _within(ECHO_SECS, lambda: bool(draft())):
+        for _ in range(3):  # An Enter that comes too soon after a paste is dropped.
+            if not draft():
+                return
+            if deadline.seconds_left + FINISHING_SECS["reply"] <= 0:  # The sender has stopped waiting.
+                break
+            terminal.press_enter(pane.id)
+            if _within(ECHO_SECS / 3, lambda: not draft()):
+                return
+    raise Unknown(f"The text was typed in pane {pane.name}, but not seen to be taken. `fleet jump` goes there.")
+
+
+def _gets_the_keys(agent: psutil.Process, destination: Destination) -> bool:
+    """A suspended agent leaves its prompt on the screen, with a shell in front of it."""
+    with suppress(psutil.Error):
+        is_there = processes.tty(agent) == destination.pane.tty and agent.status() != psutil.STATUS_STOPPED
+        return is_there and destination.terminal.takes_keys(destination.pane.id) and processes.is_in_foreground(agent)
+    return False
+
+
+def _within(seconds: float, check: Callable[[], bool]) -> bool:
+    give_up = time.monotonic() + seconds
+    while not (met := check()) and time.monotonic() < give_up:
+        time.sleep(0.05)
+    return met

@@ -1,0 +1,157 @@
+"""Finding the pane that shows a session. A pane that is known not to be the agent's is never taken."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import psutil
+
+from hooks.agents.registry import ADAPTERS, adapter_for
+from notifyd import processes
+from notifyd.errors import Problem
+from notifyd.model.sessions import State
+from notifyd.model.timeline import Timeline
+from notifyd.terminals import chooser
+from notifyd.terminals.base import Pane, Terminal
+
+
+@dataclass(frozen=True)
+class Destination:
+    terminal: Terminal
+    pane: Pane
+
+
+def agent_of(timeline: Timeline) -> psutil.Process | None:
+    return processes.find_agent(timeline.place.pid, timeline.ts, timeline.place.started)
+
+
+def _shows(pane: Pane, agent: psutil.Process) -> bool:
+    """An agent with a terminal of its own is shown only by a program in the pane's foreground, such as `script`."""
+    lineage = processes.lineage(agent.pid)
+    if pane.pid not in {process.pid for process in lineage}:
+        return False
+    if processes.tty(agent) in (None, pane.tty):
+        return True
+    host = next((process for process in lineage if processes.tty(process) == pane.tty), None)
+    is_agent = host and any(adapter.runs_as(processes.argv(host)) for adapter in ADAPTERS.values())
+    return bool(host and not is_agent and processes.is_in_foreground(host))
+
+
+def recorded_pane(timeline: Timeline) -> Destination | None:
+    """The pane that the hook reported, if the agent still lives there."""
+    terminal, pane_id = chooser.reported(timeline.place) or (None, "")
+    if not (terminal and pane_id):
+        return None
+    pane = next((pane for pane in terminal.panes() if pane.id == pane_id), None)
+    if pane and timeline.place.pid and not ((agent := agent_of(timeline)) and _shows(pane, agent)):
+        return None
+    return Destination(terminal, pane) if pane else None
+
+
+def locate(timeline: Timeline, sessions: Sequence[Timeline] = ()) -> Destination:
+    """`sessions` are all that live. Their panes are no candidates for this one."""
+    place = timeline.place
+    if timeline.host:
+        raise Problem(f"That session is on {timeline.host}. `fleet jump` reaches it if that machine is linked.")
+    if not any(chooser.installed().values()):
+        raise Problem(f"Jumping needs {chooser.NAMES}, which is not installed. The agent works in {place.cwd}.")
+    others = [each for each in sessions if each.id != timeline.id and not (each.host or each.place.shared)]
+    if not may_have_a_terminal(timeline, sessions):
+        raise Problem("No terminal seems to show that session any more: its own has quit, or gone on to another.")
+    destination = recorded_pane(timeline) or _search(timeline, others)
+    if _is_suspended(timeline) and _is_taken(destination.terminal, destination.pane, others):
+        raise Problem(f"That agent is suspended, and another runs in its pane, {destination.pane.name}.")
+    return destination
+
+
+def may_have_a_terminal(timeline: Timeline, sessions: Sequence[Timeline]) -> bool:
+    """A shared server keeps a session for a while after its terminal has left it, and does not say which was left.
+
+    So the terminals of a folder are taken to show its sessions that are at work, and then those last used.
+    """
+    place = timeline.place
+    if not place.shared:
+        return True
+
+    def claim(session: Timeline) -> tuple[bool, int]:
+        return bool(session.state.requests) or session.state.phase is State.RUNNING, session.state.active_at
+
+    alike = [
+        each for each in sessions if each.place.shared and (each.agent, each.place.cwd) == (timeline.agent, place.cwd)
+    ]
+    ahead = sum(claim(each) > claim(timeline) for each in alike if each.id != timeline.id)
+    return ahead < len(processes.terminals_in(place.cwd, adapter_for(timeline.agent).runs_as))
+
+
+def _is_suspended(timeline: Timeline) -> bool:
+    with suppress(psutil.Error):
+        return (agent := agent_of(timeline)) is not None and agent.status() == psutil.STATUS_STOPPED
+    return False
+
+
+def _search(timeline: Timeline, others: Sequence[Timeline]) -> Destination:
+    place = timeline.place
+    for terminal in chooser.to_search(place):
+        if place.pid and not place.shared:
+            agent = agent_of(timeline)
+            panes = [pane for pane in terminal.panes() if agent and _shows(pane, agent)]
+        else:
+            panes = _by_folder([pane for pane in terminal.panes() if not _is_taken(terminal, pane, others)], timeline)
+        if len(panes) > 1:
+            names = ", ".join(pane.name for pane in panes)
+            raise Problem(
+                f"It is ambiguous: several panes are in {panes[0].path} ({names}). Pick one in {terminal.name}."
+            )
+        if panes:
+            _check_that_it_is_the_only_terminal(panes[0], timeline, others)
+            return Destination(terminal, panes[0])
+    which = f"that {timeline.agent.capitalize()}, which works in {place.cwd or 'an unknown folder'}"
+    raise Problem(f"No {chooser.NAMES} pane shows {which}. Run agents in {chooser.NAMES} to jump to them.")
+
+
+def _is_taken(terminal: Terminal, pane: Pane, others: Sequence[Timeline]) -> bool:
+    if chooser.around_us() == (terminal, pane.id):
+        return True
+    family = {process.pid for process in processes.family(pane.pid)}
+    for place in (other.place for other in others):
+        its_terminal, its_pane = chooser.reported(place) or (None, "")
+        is_reported = its_pane == pane.id and (its_terminal == terminal or not terminal.socket)
+        if place.pid in family if place.pid else is_reported:
+            return True
+    return False
+
+
+def _by_folder(panes: list[Pane], timeline: Timeline) -> list[Pane]:
+    """The panes in the session's folder, or else in its nearest parent. Those that run the agent come first."""
+    if not timeline.place.cwd:
+        return []
+    cwd = PurePath(os.path.realpath(timeline.place.cwd))
+    inside = {pane: _agents_in(pane) for pane in panes if pane.path and cwd.is_relative_to(pane.path)}
+    candidates = [pane for pane, agents in inside.items() if timeline.agent in agents]
+    if not (candidates or timeline.place.shared):
+        candidates = [pane for pane, agents in inside.items() if not agents]
+    deepest = max((len(pane.path) for pane in candidates), default=0)
+    return [pane for pane in candidates if len(pane.path) == deepest]
+
+
+def _agents_in(pane: Pane) -> set[str]:
+    """A shared server descends from the pane that started it, but has no terminal."""
+    return {
+        name
+        for process in processes.family(pane.pid)
+        for name, adapter in ADAPTERS.items()
+        if adapter.runs_as(processes.argv(process)) and processes.tty(process)
+    }
+
+
+def _check_that_it_is_the_only_terminal(pane: Pane, timeline: Timeline, others: Sequence[Timeline]) -> None:
+    """A shared server does not say which of its terminals shows a session."""
+    if timeline.place.shared:
+        taken = {processes.tty(agent) for agent in map(agent_of, others) if agent}
+        if processes.terminals_in(timeline.place.cwd, adapter_for(timeline.agent).runs_as) - taken - {pane.tty}:
+            raise Problem(
+                f"It is ambiguous: {timeline.agent} runs in pane {pane.name}, and in another terminal in the same "
+                "folder. Go to it by hand."
+            )

@@ -1,0 +1,115 @@
+"""The back end for tmux. An instance is one server."""
+
+import os
+import re
+import shlex
+import subprocess
+import time
+from contextlib import suppress
+from typing import Self
+
+from hooks.events import Place
+from notifyd.errors import Problem, Unknown
+from notifyd.terminals.base import Pane, Terminal, Viewer
+
+TIMEOUT_SECS = 5
+STYLE = re.compile(r"\x1b\[([\d;:]*)m")
+COLOUR = re.compile(r"\b[345]8;(5;\d+|2;\d+;\d+;\d+)")
+
+
+def own_socket() -> str:
+    """The socket of the server that this process runs in, if any."""
+    return os.environ.get("TMUX", "").rsplit(",", 2)[0]
+
+
+class Tmux(Terminal):
+    name = program = "tmux"
+    nesting_variables = ("TMUX",)
+
+    @classmethod
+    def reported(cls, place: Place) -> tuple[Self, str] | None:
+        return (cls(place.tmux_socket), place.tmux_pane) if place.tmux_socket else None
+
+    @classmethod
+    def around_us(cls) -> tuple[Self, str] | None:
+        return (cls(own_socket()), os.environ.get("TMUX_PANE", "")) if own_socket() else None
+
+    def argv(self, *words: str) -> list[str]:
+        return ["tmux", *(("-S", self.socket) if self.socket else ()), *words]
+
+    def run(self, *words: str, stdin: bytes = b"") -> str:
+        argv = ["tmux", "-u", *self.argv(*words)[1:]]  # outside a UTF-8 locale it would mangle paths
+        try:
+            result = subprocess.run(argv, input=stdin, capture_output=True, timeout=TIMEOUT_SECS)
+        except FileNotFoundError:
+            raise Problem("tmux is not installed. Run your agents in tmux to jump to them.") from None
+        except subprocess.TimeoutExpired:
+            raise Unknown("tmux does not answer, so it is unknown what it did.") from None
+        if result.returncode:
+            raise Problem(f"tmux: {os.fsdecode(result.stderr).strip()}")
+        return os.fsdecode(result.stdout)
+
+    def panes(self) -> list[Pane]:
+        end = os.urandom(8).hex()  # a path may hold any separator that we could choose
+        try:
+            listing = self.run(
+                "list-panes", "-a", "-F", f"#D #{{pane_pid}} #{{pane_tty}} #S:#I.#P{end}#{{pane_current_path}}{end}"
+            )
+        except Problem:
+            return []
+        panes = {}
+        for line in listing.split(f"{end}\n")[:-1]:
+            head, path = line.split(end)
+            pane_id, pid, tty, name = head.split(" ", 3)
+            panes[pane_id] = Pane(pane_id, int(pid), name, path, tty)  # grouped sessions list a pane twice
+        return list(panes.values())
+
+    def latest_client(self) -> str | None:
+        clients = [
+            line.split(" ", 1)
+            for line in self.run("list-clients", "-F", "#{client_activity} #{client_name}").splitlines()
+        ]
+        return max(clients, key=lambda client: int(client[0]))[1] if clients else None
+
+    def focus(self, pane: str) -> bool:
+        self.run("select-window", "-t", pane, ";", "select-pane", "-t", pane)
+        if not (client := self.latest_client()):
+            return False
+        is_our_server = self.socket and self.socket == own_socket()  # tmux then knows which client is ours.
+        self.run("switch-client", *(() if is_our_server else ("-c", client)), "-t", pane)
+        return True
+
+    def attach_command(self, pane: str) -> list[str]:
+        return self.argv("select-window", "-t", pane, ";", "select-pane", "-t", pane, ";", "attach", "-t", pane)
+
+    def open_window(self, argv: list[str]) -> None:
+        self.run("new-window", "--", shlex.join(["env", "-u", "TMUX", *argv]))
+
+    def viewers(self) -> list[Viewer]:
+        with suppress(Problem, ValueError):
+            lines = self.run("list-clients", "-F", "#{client_activity} #D x#{client_flags}").splitlines()
+            return [
+                Viewer(time.time() - int(at), pane, "focused" in flags) for at, pane, flags in map(str.split, lines)
+            ]
+        return []
+
+    def takes_keys(self, pane: str) -> bool:
+        return "1" not in self.run("display", "-p", "-t", pane, "#{pane_in_mode}#{pane_input_off}#{pane_synchronized}")
+
+    def press_enter(self, pane: str) -> None:
+        self.run("send-keys", "-t", pane, "Enter")
+
+    def typed_lines(self, pane: str) -> list[str]:
+        kept, faint = [], False
+        for number, piece in enumerate(STYLE.split(self.run("capture-pane", "-p", "-e", "-t", pane))):
+            if number % 2 == 0:
+                kept.append(re.sub("[^\n─❯]", "", piece) if faint else piece)
+                continue
+            for code in COLOUR.sub("39", piece).split(";"):
+                faint = code == "2" or (faint and code not in ("", "0", "22"))
+        return "".join(kept).split("\n")
+
+    def paste(self, pane: str, text: str) -> None:
+        buffer = f"notifyd-{os.urandom(4).hex()}"
+        paste = ("paste-buffer", "-p", "-r", "-d", "-b", buffer, "-t", pane)
+        self.run("load-buffer", "-b", buffer, "-", ";", *paste, stdin=text.encode())

@@ -1,0 +1,1 @@
+"""What screens, commands, pages and alerts show: one view of a session, and one of a request."""

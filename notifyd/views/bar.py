@@ -1,0 +1,25 @@
+"""The counts of markers, for a status line."""
+
+from typing import Any
+
+from notifyd.clock import now_ms
+from notifyd.home import Home
+from notifyd.store import database
+from notifyd.text import one_line
+from notifyd.views.session import list_sessions
+
+CLASSES = {"!": "blocked", "?": "waiting", "✓": "done"}
+MARKUP = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})  # waybar reads a tooltip as Pango markup.
+
+
+def read(home: Home) -> dict[str, Any]:
+    with database.reading(home.database) as db:
+        marked = [each for each in list_sessions(db, now_ms()) if each.status.marker]
+    markers = [each.status.marker for each in marked]
+    lines = (f"[{each.status.marker}] {each.timeline.place.project}: {each.status.summary[:60]}" for each in marked)
+    return {
+        "text": " ".join(f"[{marker}]{markers.count(marker)}" for marker in CLASSES if marker in markers),
+        "tooltip": "\n".join(map(one_line, lines)).translate(MARKUP),
+        "class": next((name for marker, name in CLASSES.items() if marker in markers), "quiet"),
+        **{name: markers.count(marker) for marker, name in CLASSES.items()},
+    }

@@ -1,0 +1,101 @@
+"""Held requests as a human meets them: listed, looked up by name, read whole, or missed."""
+
+from collections.abc import Iterable
+
+from hooks.agents.registry import adapter_for
+from hooks.report import read_event
+from notifyd import liveness
+from notifyd.errors import Problem
+from notifyd.store import requests, timelines
+from notifyd.store.database import Database
+from notifyd.store.requests import Record
+from notifyd.views.request import RequestView, describe_outcome
+
+MAX_CANDIDATES = 20
+MIN_PREFIX = 4
+MIN_SESSION_START = 8
+EVERY_CALL_WARNING = "An approval here overrides the agent's own deny rules."
+
+
+class Miss(Problem):
+    """There is nothing to decide."""
+
+    code = "miss"
+
+    def __init__(self, message: str, record: Record | None = None) -> None:
+        super().__init__(message)
+        self.record = record
+
+
+def is_waiting(record: Record) -> bool:
+    return record.held and (
+        not record.hook_pid or liveness.lives(record.hook_pid, record.entry.ts, record.hook_started)
+    )
+
+
+def waiting(db: Database) -> list[Record]:
+    """Longest wait first."""
+    return list(filter(is_waiting, requests.held(db)))
+
+
+def read(db: Database, record: Record) -> RequestView:
+    adapter, payload = adapter_for(record.entry.agent), requests.payload(db, record)
+    event = read_event(record.entry.agent, record.entry.raw_event, payload)
+    assert event
+    warning = EVERY_CALL_WARNING if adapter.hooks_every_call else None
+    return RequestView(record, payload, event.tool, event.tool_input, event.detail, adapter.choices(payload), warning)
+
+
+def find(db: Database, name: str, shortest_prefix: int = MIN_PREFIX, by_session_prefix: bool = True) -> Record:
+    """The waiting request with this id or start of one, or the only one of the session with this id or start of one."""
+    # Settled requests count too, so that the start of an old id never comes to mean a new request.
+    by_id = requests.starting_with(db, name, MAX_CANDIDATES) if name else []
+    if exact := [record for record in by_id if name in (record.id, record.short_id)]:
+        return _only(exact, name)
+    if timelines.is_whole_id(db, name):
+        return of_session(db, name)
+    if by_id and len(name) < shortest_prefix:
+        raise Miss(f"{name!r} is too short to name a request. Give at least {shortest_prefix} characters of its id.")
+    if by_session_prefix and len(name) >= MIN_SESSION_START:
+        by_id += [record for record in waiting(db) if record.entry.session_id.startswith(name)]
+    return _only(by_id, name)
+
+
+def of_session(db: Database, session_id: str) -> Record:
+    """The only waiting request of the session with exactly this id."""
+    if not session_id:
+        return _only([], session_id)
+    found = [record for record in waiting(db) if record.entry.session_id == session_id]
+    latest = None if found else requests.latest_of_session(db, session_id)
+    if not (found or latest) and timelines.is_whole_id(db, session_id):
+        raise Miss(f"Session {session_id!r} has no request. `fleet approve` lists those that are held.")
+    return _only([latest] if latest else found, session_id)
+
+
+def _only(found: list[Record], name: str) -> Record:
+    if len(found) > 1:
+        raise Miss(f"{name!r} fits several requests: {_list(found)}. Give one id.")
+    if not found:
+        raise Miss(f"The request {name!r} is unknown. `fleet approve` lists those that are held.")
+    if not is_waiting(found[0]):
+        raise missed(found[0])
+    return found[0]
+
+
+def _list(records: Iterable[Record]) -> str:
+    return "; ".join(f"{each.short_id} ({each.entry.project}: {each.entry.summary[:60]})" for each in records)
+
+
+def missed(record: Record) -> Miss:
+    if record.cause or record.outcome:
+        expired = " It has expired." if record.via == "timeout" else ""
+        return Miss(
+            f"Request {record.short_id} was {describe_outcome(record)}.{expired} Nothing was decided now.", record
+        )
+    adapter = adapter_for(record.entry.agent)
+    if adapter.hooks_every_call:
+        advice = f" To hold approvals next time, start it with `fleet run --hold-all -- {adapter.name}`."
+    else:
+        advice = f" To hold approvals next time, use `fleet away on` or `fleet run -- {adapter.name}`."
+    lead = f"Request {record.short_id} is not held: answer it in its terminal (`fleet jump`)."
+    return Miss(lead + (advice if adapter.deciding_event else ""), record)

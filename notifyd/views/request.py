@@ -1,0 +1,78 @@
+"""The view of a request that waits, with all that a human must see, and the words for one that no longer does."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from hooks.decisions import Choices
+from hooks.events import Block
+from hooks.payload import Payload
+from notifyd.clock import SECOND, now_ms
+from notifyd.store.requests import DECISIONS, Outcome, Record
+from notifyd.views.labels import headline, host_name, where
+
+COLUMNS = (
+    *("id", "session_id", "agent", "project", "cwd", "tool", "tool_input", "waiting_secs"),
+    *("host", "suggestions", "warning"),
+)
+
+
+class RequestView(Struct, frozen=True):
+    record: Record
+    payload: Payload
+    tool: str
+    tool_input: object
+    detail: tuple[Block, ...]
+    choices: Choices
+    warning: str | None
+
+    @property
+    def label(self) -> str:
+        return where(self.record.entry.project, self.record.entry.host)
+
+    @property
+    def title(self) -> str:
+        return headline(self.record.entry)
+
+    @property
+    def waited_ms(self) -> int:
+        return max(now_ms() - self.record.entry.ts, 0)
+
+    @property
+    def suggestions(self) -> list[str]:
+        return [grant.words for grant in self.choices.grants]
+
+    @property
+    def input_as_text(self) -> str:
+        return self.tool_input if isinstance(self.tool_input, str) else msgspec.json.encode(self.tool_input).decode()
+
+    def whole_text(self, clip: int | None = None) -> str:
+        """All that a yes would cover. `clip` shortens each block, for a caller that only asks whether it fits."""
+        return "\n".join(filter(None, [*(block.text[:clip] for block in self.detail), self.warning]))
+
+    def to_json(self) -> dict[str, Any]:
+        entry = self.record.entry
+        values = (
+            *(self.record.short_id, entry.session_id, entry.agent, entry.project, entry.cwd, self.tool),
+            *(self.tool_input, self.waited_ms // SECOND, host_name(entry.host), self.suggestions, self.warning),
+        )
+        return dict(zip(COLUMNS, values, strict=True))
+
+
+def describe_outcome(record: Record) -> str:
+    """What became of a request that no longer waits, as the end of "It was …"."""
+    if record.outcome in DECISIONS:
+        how = "because nobody answered in time" if record.via == "timeout" else f"from the {record.via}"
+        return f"{record.outcome} {how}" + (f": {record.words}" if record.words and record.via != "timeout" else "")
+    return {
+        Outcome.TERMINAL: "answered in the terminal" + (f": {record.words}" if record.words else ""),
+        Outcome.ENDED: "left open when its session ended",
+        Outcome.RELEASED: "handed back to the terminal",
+        Outcome.EXPIRED: "held for a day and expired",
+    }.get(record.outcome, "given up by its hook, which is gone")
+
+
+def outcome_sentence(record: Record) -> str | None:
+    """It is None for a request that was never held, and is still open in its terminal."""
+    return f"It was {describe_outcome(record)}." if record.cause or record.outcome else None

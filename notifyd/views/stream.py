@@ -1,0 +1,29 @@
+"""Rows as the stream shows them, where a hook's event takes the shape of a message."""
+
+from typing import Any
+
+from notifyd.model import message
+from notifyd.store import messages
+from notifyd.store.database import Database
+from notifyd.store.entries import HOOK, Entry
+from notifyd.text import one_line
+from notifyd.views.labels import marker, where
+
+TYPE_OF_KIND = {"approval": "permission", "notice": "waiting", "idle": "waiting"}
+
+
+def record_of(db: Database, entry: Entry) -> dict[str, Any] | None:
+    return as_record(entry) if entry.source == HOOK else messages.by_id(db, entry.id)
+
+
+def as_record(entry: Entry) -> dict[str, Any]:
+    kind = TYPE_OF_KIND.get(entry.kind, entry.kind)
+    fields = {"source": "agent", "type": kind, "project": where(entry.project, entry.host), "agentRole": entry.agent}
+    return fields | {
+        "id": entry.id,
+        "timestamp": messages.timestamp(entry.ts),
+        "source": HOOK,
+        "message": entry.summary,
+        "marker": marker(entry),
+        "header": one_line(message.header(fields)),
+    }

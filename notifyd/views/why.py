@@ -1,0 +1,35 @@
+"""What each channel did about a row, for the command and the detail pane alike."""
+
+from typing import Any
+
+from notifyd.model.sessions import pending_rows, seen_rows
+from notifyd.store import deliveries, requests, timelines
+from notifyd.store.database import Database
+from notifyd.store.deliveries import CHANNELS, DESK, PHONE, Result
+from notifyd.store.entries import HOOK, Entry
+
+
+def _without_a_record(db: Database, entry: Entry) -> dict[str, Any]:
+    """A stage that never ran leaves none."""
+    if entry.uid.startswith("import-"):
+        return {"outcome": Result.HELD_BACK, "reason": "it was imported", "ts": entry.ts}
+    timeline, request = timelines.by_id(db, entry.session), requests.by_uid(db, entry.uid)
+    pending = pending_rows(timeline.state) - seen_rows(timeline.state) if timeline else set()
+    if entry.source != HOOK or (entry.uid in pending and not entry.dismissed):
+        return {"outcome": "waiting", "reason": "its turn has not come", "ts": None}
+    settled_at = request.settled_at if request else None
+    return {"outcome": Result.HELD_BACK, "reason": "it was dealt with first", "ts": settled_at or entry.ts}
+
+
+def explain(db: Database, entry: Entry) -> list[dict[str, Any]]:
+    past = deliveries.of_entry(db, entry.id)
+    rows: list[dict[str, Any]] = [
+        {"channel": each.channel, "outcome": each.outcome, "reason": each.reason, "ts": each.ts}
+        | {"stage": each.stage.partition("@")[0]}
+        for each in sorted(past, key=lambda each: (each.stage != DESK, each.stage != PHONE, each.ts))
+    ]
+    for channel in CHANNELS:
+        stage = PHONE if channel == PHONE else DESK
+        if not any(each.stage == stage for each in past):
+            rows.append({"channel": channel, **_without_a_record(db, entry), "stage": stage})
+    return rows

@@ -1,0 +1,184 @@
+"""Web Push, ntfy and apprise, against services on loopback."""
+
+import base64
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+import http_ece
+import psutil
+import pytest
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, utils
+
+from tests.support.http import Endpoint
+from tests.support.payloads import bash
+from tests.support.waiting import until
+
+NTFY = Path(__file__).parents[3] / ".agents" / "ntfy" / "bin" / "ntfy"
+ANY_SCRIPT = "echo 'Привет 世界 مرحبا 🎉' <b>"
+
+
+def decode(text):
+    return base64.urlsafe_b64decode(text + "==")
+
+
+class Subscriber:
+    def __init__(self, web, endpoint):
+        self.endpoint, self._key, self._auth = endpoint, ec.generate_private_key(ec.SECP256R1()), os.urandom(16)
+        point = self._key.public_key().public_bytes(
+            serialization.Encoding.X962, serialization.PublicFormat.UncompressedPoint
+        )
+        keys = {
+            name: base64.urlsafe_b64encode(value).decode() for name, value in (("p256dh", point), ("auth", self._auth))
+        }
+        headers = web.authorised()
+        self._server_key = decode(web.json("GET", "/push/vapid-key", headers=headers)["publicKey"])
+        web.json("POST", "/push/subscribe", {"endpoint": f"{endpoint.url}/one", "keys": keys}, headers)
+
+    def receive(self):
+        headers, body = until(lambda: self.endpoint.received)[-1]
+        signed, _, signature = re.search(r"t=([^,]+)", headers["Authorization"])[1].rpartition(".")
+        halves = (int.from_bytes(decode(signature)[at : at + 32]) for at in (0, 32))
+        public = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), self._server_key)
+        public.verify(utils.encode_dss_signature(*halves), signed.encode(), ec.ECDSA(hashes.SHA256()))
+        assert json.loads(decode(signed.split(".")[1]))["aud"] == self.endpoint.url
+        assert int(headers["TTL"]) > 0 and len(body) <= 4096
+        return json.loads(http_ece.decrypt(body, private_key=self._key, auth_secret=self._auth))
+
+
+def test_two_push_services_each_get_their_own_token_and_the_text(sandbox, web):
+    with Endpoint() as one, Endpoint() as other:
+        subscribers = [Subscriber(web, one), Subscriber(web, other)]
+        sandbox.run("fleet", "away", "on")
+        with web.open("GET", "/events"):  # an idle client is no reason to keep the phone quiet
+            sandbox.send("claude/PermissionRequest.Bash", **bash(ANY_SCRIPT))
+            for subscriber in subscribers:
+                push = subscriber.receive()
+                assert (push["title"], push["body"], push["data"]["url"]) == (
+                    "[!] shop: Claude needs approval",
+                    ANY_SCRIPT,
+                    "/#row=1",
+                )
+
+
+def test_a_failing_service_is_tried_again_and_a_dead_subscription_is_dropped(sandbox, web):
+    with Endpoint(503) as slow, Endpoint(410) as dead:
+        subscriber, _ = Subscriber(web, slow), Subscriber(web, dead)
+        sandbox.say('"' * 5000, workspaceDir="/shop")
+        sandbox.wait_for_reason("push", "sent: taken by 1 of 2")
+        assert subscriber.receive()["body"].startswith('DONE — "')
+        assert (len(slow.received), len(dead.received)) == (2, 1)
+    assert [each["push"] for each in sandbox.json("notifyd", "web", "--devices")] == [True, False]
+
+
+def test_the_phone_hears_only_of_what_is_still_open_after_the_wait(sandbox, daemon):
+    with Endpoint() as hook:
+        sandbox.configure(f"[phone]\nafter = 3\napprise = ['{hook.url.replace('http', 'json')}']")
+        sandbox.send("codex/PermissionRequest.Bash", "settled")
+        sandbox.send("codex/PostToolUse.Bash", "settled", **bash("touch approved.txt"))
+        sandbox.send("claude/Stop", "finished")
+        sandbox.send("claude/PermissionRequest.Bash", **bash(ANY_SCRIPT))
+        sandbox.wait_for_reason("apprise", "sent")
+        assert [json.loads(body)["message"] for _, body in hook.received] == [ANY_SCRIPT]
+
+
+def test_a_dead_service_is_recorded_without_its_secret(sandbox, daemon):
+    sandbox.configure(
+        "[phone]\napprise = ['json://127.0.0.1:1/SECRET']\n[ntfy]\nserver = 'http://127.0.0.1:1'\ntopic = 'SECRET'"
+    )
+    sandbox.say("x")
+    for channel in ("apprise", "ntfy"):
+        sandbox.wait_for_reason(channel, "failed")
+    assert "SECRET" not in sandbox.log() + sandbox.run("notifyd", "why").stdout
+
+
+class NtfyServer:
+    def __init__(self, sandbox, default_access):
+        if not NTFY.exists():
+            pytest.skip("needs ntfy: run `make agents`")
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            address = f"127.0.0.1:{free.getsockname()[1]}"
+        self.url = f"http://{address}"
+        env = {
+            "NTFY_AUTH_FILE": f"{sandbox.root}/auth.db",
+            "NTFY_AUTH_DEFAULT_ACCESS": default_access,
+            "NTFY_PASSWORD": "dummy",
+            "NTFY_VISITOR_REQUEST_LIMIT_EXEMPT_HOSTS": "127.0.0.1",  # our polling would use up its 60 requests
+        }
+        sandbox.spawn(NTFY, "serve", "--listen-http", address, env=env, stderr=subprocess.DEVNULL)
+        until(lambda: sandbox.run("curl", "-sf", f"{self.url}/v1/health", code=None).returncode == 0)
+        sandbox.run(NTFY, "user", "add", "--role=admin", "me", env=env)
+        made = sandbox.run(NTFY, "token", "add", "me", env=env)
+        token = re.search(r"tk_\w+", made.stdout + made.stderr)[0]
+        self.headers = {"Authorization": f"Bearer {token}"}
+        sandbox.configure(
+            f"[phone]\nafter = 0\n[ntfy]\nserver = '{self.url}'\ntopic = 'desk'\ntoken = '{token}'\napprovals = true"
+        )
+
+    def messages(self):
+        with urlopen(Request(f"{self.url}/desk/json?poll=1", headers=self.headers)) as lines:
+            return [json.loads(line) for line in lines]
+
+    def press(self, button, **changes):
+        button = button | changes
+        urlopen(Request(button["url"], button["body"].encode(), button["headers"])).close()
+
+
+def test_an_ntfy_button_approves_once_and_a_replayed_or_invented_one_does_nothing(sandbox, daemon):
+    ntfy = NtfyServer(sandbox, "deny-all")
+    first = sandbox.ask(**bash(ANY_SCRIPT))
+    (sent,) = until(ntfy.messages, explain=sandbox.log)
+    approve, deny = sent["actions"]
+    assert (sent["message"], approve["label"]) == (ANY_SCRIPT, "Approve")
+    second = sandbox.ask(**bash(ANY_SCRIPT + " long" * 100))
+    assert "actions" not in until(lambda: ntfy.messages()[1:])[0]
+    other_id = next(each.id for each in sandbox.waiting() if each.short_id == second.id)
+    ntfy.press(approve, body=f"{approve['body'].rpartition(' ')[0]} {other_id}")
+    ntfy.press(deny, body=deny["body"].replace("deny", "approve"))
+    until(lambda: sandbox.log().count("came from no button") == 2)
+    assert len(sandbox.waiting()) == 2
+    ntfy.press(approve)
+    assert first.decision == {"behavior": "allow"}
+    ntfy.press(approve)
+    until(lambda: "was approved from the ntfy button" in sandbox.log())
+    assert [each.short_id for each in sandbox.waiting()] == [second.id]
+    assert "ok    phone" in sandbox.run("notifyd", "doctor").stdout
+
+
+def test_an_ntfy_button_that_waited_too_long_decides_nothing_and_the_phone_is_told(sandbox, daemon):
+    ntfy, hook = NtfyServer(sandbox, "deny-all"), sandbox.ask()
+    (sent,) = until(ntfy.messages, explain=sandbox.log)
+    sandbox.run("notifyd", "stop")
+    ntfy.press(sent["actions"][0])
+    impatient = "from notifyd.alerts.channels import ntfy; ntfy.PRESS_LASTS_SECS = 0; import notifyd.daemon.__main__"
+    sandbox.start_daemon(argv=(sys.executable, "-I", "-c", impatient))
+    until(lambda: ntfy.messages()[-1]["title"] == "Nothing was decided", explain=sandbox.log)
+    assert hook.process.poll() is None
+
+
+def test_the_daemon_gets_the_proxy_and_doctor_tests_through_the_daemon(sandbox, daemon):
+    def phone(env):
+        return next(each for each in sandbox.json("notifyd", "doctor", env=env) if each["check"] == "phone")["status"]
+
+    with Endpoint() as proxy:
+        env = {"http_proxy": proxy.url, "SSL_CERT_FILE": "/authority.pem"}
+        sandbox.configure("[ntfy]\nserver = 'http://127.0.0.1:1'\ntopic = 'desk'")
+        assert phone(env) == "warn"
+        started = psutil.Process(sandbox.json("notifyd", "restart", env=env)["spawned"])
+        assert started.environ()["SSL_CERT_FILE"] == "/authority.pem"
+        assert phone({}) == "ok"
+        sandbox.say("Through the proxy")
+        sandbox.wait_for_reason("ntfy", "sent")
+
+
+def test_a_topic_that_anyone_can_read_gets_no_buttons(sandbox, daemon):
+    ntfy = NtfyServer(sandbox, "read-write")
+    sandbox.ask()
+    assert "actions" not in until(ntfy.messages)[0]
+    assert "Anyone can read the topic" in sandbox.run("notifyd", "doctor").stdout

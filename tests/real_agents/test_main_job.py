@@ -1,0 +1,186 @@
+"""The agents' real CLIs, from `notifyd install` to the marker."""
+
+import re
+
+import psutil
+
+from notifyd import client, processes
+from tests.support.model import Call, Failure
+from tests.support.terminal import Tmux
+from tests.support.waiting import until
+
+
+def test_a_turn_a_prompt_and_its_answer_reach_the_inbox_until_uninstall(sandbox, agent):
+    sandbox.run("notifyd", "install", "--all")
+    assert not client.ping(sandbox.home)
+    agent.start().say("Run the tests", "All 12 tests pass.")
+    sandbox.wait_for_markers(("done", "✓"))
+    (row,) = sandbox.json("notifyd", "list")
+    assert (row["agent"], row["project"], row["summary"]) == (agent.name, "shop", "All 12 tests pass.")
+
+    # The command outlasts the wait for a clear marker, except in Codex, which tells of no answer until it ends.
+    gate = sandbox.project / "gate"
+    command = "touch made" + ("" if agent.name == "codex" else "; until [ -e gate ]; do sleep 0.1; done")
+    agent.say("Make the file", agent.shell(command), "It is made.")
+    sandbox.wait_for_markers(("approval", "!"))
+    assert sandbox.json("fleet", "sessions")[0]["summary"] == command
+    agent.answer()
+    until(lambda: sandbox.markers() in ([("running", None)], [("done", "✓")]), explain=sandbox.markers)
+    gate.touch()
+    sandbox.wait_for_markers(("done", "✓"))
+    assert (sandbox.project / "made").exists()
+    assert sandbox.summaries() == ["It is made.", command, "All 12 tests pass."]
+    (status,) = [row for row in sandbox.json("notifyd", "status")["agents"] if row["agent"] == agent.name]
+    assert (status["installed"], status["hook_script_ok"], status["socket_ok"], status["note"]) == (*[True] * 3, None)
+
+    sandbox.run("notifyd", "uninstall")
+    assert sandbox.script.exists()  # put back, so that a hook left registered would be heard
+    assert "Unheard." in agent.headless("Once more", "Unheard.").stdout
+    assert len(sandbox.rows()) == 3
+    assert len(sandbox.sessions()) == 1
+
+
+def test_the_agent_works_with_our_home_deleted(sandbox, agent):
+    sandbox.run("notifyd", "install", "--all")
+    agent.start().say("Hello", "Hello to you.")
+    sandbox.wait_for_markers(("done", "✓"))
+    sandbox.delete_home()
+    agent.say("Make the file", agent.shell("touch made"), "It is made.")
+    agent.answer()
+    agent.pane.see("It is made")
+    assert (sandbox.project / "made").exists()
+    assert not re.search("(?i)fail|error", agent.pane.screen())
+    assert "Still here." in agent.headless("And in a new run?", "Still here.").stdout
+    assert not sandbox.home.path.exists()
+
+
+def test_esc_at_a_prompt_clears_the_marker(sandbox, agent):
+    sandbox.run("notifyd", "install", "--all")
+    agent.start().say("Make the file", agent.shell("touch made"))
+    sandbox.wait_for_markers(("approval", "!"))
+    agent.answer("Escape")
+    sandbox.wait_for_markers(("idle", None))
+    assert [row.read for row in sandbox.rows()] == [True]
+
+
+def test_an_api_error_marks_the_session_and_a_killed_agent_ends_it(sandbox, agent):
+    sandbox.run("notifyd", "install", "--all")
+    agent.start().say("Hello", *[Failure("The quota is spent")] * 100)
+    sandbox.wait_for_markers(("error", "!"))
+    (summary,) = sandbox.summaries()
+    assert "The quota is spent" in summary
+
+    agent.say("Make the file", agent.shell("touch made"))
+    sandbox.wait_for_markers(("approval", "!"))
+    psutil.Process(sandbox.sessions()[0].timeline.place.pid).kill()
+    until(lambda: not any(row.open for row in sandbox.rows()))
+    assert sandbox.markers() == []
+
+
+def test_a_claude_question_makes_one_row(sandbox, claude):
+    options = [{"label": label, "description": "It will do"} for label in ("Postgres", "SQLite")]
+    question = {"question": "Which database?", "header": "Database", "options": options, "multiSelect": False}
+    sandbox.run("notifyd", "install")
+    claude.start().say("Set it up", Call("AskUserQuestion", {"questions": [question]}), "Postgres it is.")
+    sandbox.wait_for_markers(("question", "?"))
+    claude.answer("1", asking="enter to select")
+    sandbox.wait_for_markers(("done", "✓"))
+    assert sandbox.summaries() == ["Postgres it is.", "Which database?"]
+
+
+def test_a_headless_run_asks_nobody(sandbox, copilot):
+    sandbox.run("notifyd", "install")
+    sandbox.start_daemon()
+    copilot.headless("Make the file", copilot.shell("touch made"), "I was not allowed.")
+    until(sandbox.rows)
+    assert [row.kind for row in sandbox.rows()] == ["done"]
+
+
+def test_codex_trust_is_reported_and_never_written(sandbox, codex):
+    config = sandbox.user_home / ".codex" / "config.toml"
+    config.write_text('# Mine.\nnotify = ["true"]  # also mine\n' + config.read_text())
+    before = config.read_bytes()
+    assert "Trust all and continue" in sandbox.run("notifyd", "install").stdout
+    assert "Trust all and continue" in sandbox.run("notifyd", "status").stdout
+    assert config.read_bytes() == before
+
+    codex.start().say("Hello", "Hello to you.")
+    sandbox.wait_for_markers(("done", "✓"))
+    trusted = config.read_bytes()
+    assert "Trust" not in sandbox.run("notifyd", "install").stdout
+    assert config.read_bytes() == trusted
+
+    hooks = config.with_name("hooks.json")
+    hooks.write_text(hooks.read_text().replace('"timeout": 10', '"timeout": 11', 1))
+    assert "Trust all and continue" in sandbox.run("notifyd", "status").stdout
+
+
+def test_a_jump_finds_codex_under_its_shared_server(sandbox, codex, tmux):
+    sandbox.run("notifyd", "install")
+    tmux.open("sh")  # a shell in the same folder is not it
+    codex.start("--no-alt-screen").say("Hello", "Hello to you.")
+    sandbox.wait_for_markers(("done", "✓"))
+    assert sandbox.sessions()[0].timeline.place.shared
+    tmux.open("env", "-u", "TMUX", "fleet", "jump", cwd=sandbox.root)
+    until(lambda: tmux.active_panes() == [codex.pane.id])
+
+
+def test_a_jump_does_not_guess_between_codex_in_tmux_and_codex_outside_it(sandbox, codex, model):
+    sandbox.run("notifyd", "install")
+    codex.start("--no-alt-screen").say("Hello", "Hello to you.")
+    sandbox.wait_for_markers(("done", "✓"))
+    Tmux(sandbox, "desk").open("env", "-u", "TMUX", "codex").see(codex.at_prompt, 120)
+    assert "ambiguous" in sandbox.run("fleet", "jump", code=1).stderr
+
+
+def test_a_codex_that_has_quit_is_not_taken_for_another_in_its_folder(sandbox, codex, model):
+    sandbox.run("notifyd", "install")
+    codex.start("--no-alt-screen").say("Make it", codex.shell("touch made"))
+    sandbox.wait_for_markers(("approval", "!"))
+    codex.start("--no-alt-screen").say("Hello", "Hello to you.")
+    sandbox.wait_for_markers(("approval", "!"), ("done", "✓"))
+    shown = [each for each in processes.family(int(codex.pane.value("pane_pid"))) if processes.tty(each)]
+    codex.tmux.run("kill-pane", "-t", codex.pane.id)
+    until(lambda: not any(map(processes.is_alive, shown)))
+    left = sandbox.sessions()[1].timeline.session_id
+    assert "No terminal" in sandbox.run("fleet", "jump", left, code=1).stderr
+    assert "run unseen" in sandbox.run("fleet", "reply", left, "Go on", code=1).stderr
+
+
+def test_codexs_interrupt_is_seen_when_its_hook_is_lost(sandbox, codex):
+    sandbox.run("notifyd", "install")
+    codex.start().say("Make it", codex.shell("touch made"))
+    sandbox.wait_for_markers(("approval", "!"))
+    sandbox.script.write_text("#!/bin/sh\n")
+    codex.answer("Escape")
+    sandbox.wait_for_markers(("idle", None))
+
+
+def test_codex_with_a_profile_named_review_is_not_headless(sandbox, codex):
+    (sandbox.user_home / ".codex" / "review.config.toml").touch()
+    sandbox.run("notifyd", "install")
+    codex.start("--no-daemon", "--profile", "review").say("Make it", codex.shell("touch made"))
+    sandbox.wait_for_markers(("approval", "!"))
+
+
+def test_gemini_marks_its_session(sandbox, gemini):
+    sandbox.run("notifyd", "install")
+    gemini.start().say("Make the file", gemini.shell("touch made"), "It is made.")
+    sandbox.wait_for_markers(("approval", "!"))
+    gemini.answer()
+    sandbox.wait_for_markers(("done", "✓"))
+    assert sandbox.summaries() == ["It is made.", "touch made"]
+    psutil.Process(sandbox.sessions()[0].timeline.place.pid).kill()
+    sandbox.wait_for_markers()
+
+
+def test_claude_notifies_through_mcp_and_its_stop_is_not_announced_again(sandbox, claude, model, ear):
+    sandbox.run("notifyd", "install", "--mcp")
+    call = Call("mcp__notifyd__notify", {"type": "done", "message": "Built it", "model": "scripted"})
+    claude.start(*claude.flags, "--allowedTools", "mcp__notifyd__notify")
+    until(lambda: any("notify-mcp" in " ".join(each.cmdline()) for each in sandbox.processes()))
+    claude.say("Build it", call, "It is built.")
+    sandbox.wait_for_markers(("done", "✓"))
+    sandbox.wait_for_reason("audio", "own `done` message")
+    assert ear.wait_for(1) == ["done. Built it"]
+    assert model.was_told('DONE: "Built it" (id: 1)')

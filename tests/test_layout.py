@@ -1,0 +1,45 @@
+"""What import-linter cannot see of the layout."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+from notifyd import protocol
+from notifyd.daemon.operations.services import HANDLERS
+
+ROOT = Path(__file__).parent.parent
+SOURCES = [path for package in ("hooks", "inbox", "install", "notifyd") for path in (ROOT / package).rglob("*.py")]
+
+
+def code_of(path):
+    """Its names and its one-word strings. Sentences for people may name what they like."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        for field in ("id", "attr", "module", "name", "value"):
+            if isinstance(word := getattr(node, field, None), str) and " " not in word:
+                yield word
+
+
+@pytest.mark.parametrize(
+    ("pattern", "allowed"),
+    [
+        ("claude|codex|copilot|gemini", "hooks/agents/|install/"),
+        # The hook passes the terminal's variables on, and the stored place has released fields named after them.
+        ("tmux", "notifyd/(terminals/|links/commands)|hooks/(shim|events|report|agents/codex)|install/script"),
+        ("^transaction$", "notifyd/store/"),
+    ],
+)
+def test_a_name_stays_in_its_folder(pattern, allowed):
+    users = {
+        str(path.relative_to(ROOT)) for path in SOURCES if any(re.search(pattern, word, re.I) for word in code_of(path))
+    }
+    assert users
+    assert [name for name in sorted(users) if not re.match(f"{allowed}|notifyd/compat/", name)] == []
+
+
+def test_every_operation_of_the_protocol_has_a_handler():
+    kinds = {
+        each for each in vars(protocol).values() if isinstance(each, type) and issubclass(each, protocol.Operation)
+    }
+    assert kinds - {kind for kind, _ in HANDLERS.values()} == {protocol.Operation, protocol.Timed, protocol.Await}
