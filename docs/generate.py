@@ -1,5 +1,6 @@
-"""Writes the two references in this folder from the code."""
+"""Writes the references in this folder from the code."""
 
+import ast
 from pathlib import Path
 
 import click
@@ -38,7 +39,19 @@ def keys():
     return "\n".join([NOTE, "", "# Keys", "", "| Key | Screens | Action |", "|---|---|---|", *rows, ""])
 
 
-PAGES = {FOLDER / "commands.md": commands, FOLDER / "keys.md": keys}
+def modules():
+    rows = []
+    for package in ("inbox", "notifyd", "install", "hooks", "sounds"):
+        paths = (FOLDER.parent / package).rglob("*.py")
+        for path in sorted(paths, key=lambda path: (path.parent.parts, path.name != "__init__.py", path.name)):
+            name = path.relative_to(FOLDER.parent).as_posix()
+            purpose = ast.get_docstring(ast.parse(path.read_text(encoding="utf-8"))).partition("\n")[0]
+            shown = f"**`{name.removesuffix('__init__.py')}`**" if path.name == "__init__.py" else f"`{name}`"
+            rows.append(f"| {shown} | {purpose} |")
+    return "\n".join([NOTE, "", "# Modules", "", "| Module | Its job |", "|---|---|", *rows, ""])
+
+
+PAGES = {FOLDER / "commands.md": commands, FOLDER / "keys.md": keys, FOLDER / "modules.md": modules}
 
 if __name__ == "__main__":
     for path, page in PAGES.items():

@@ -48,9 +48,10 @@ def waiting(event: str) -> Registration:
 class Adapter:
     name = ""
     registrations: tuple[Registration, ...] = ()
-    env: tuple[str, ...] = ()  # variables that the shim passes on
-    deciding_event = ""  # the one whose hook can print a decision
-    asks_meanwhile_if: tuple[tuple[str, str], ...] = ()  # variables, of which one is set and none differs
+    env: tuple[str, ...] = ()  # The shim passes these variables on.
+    deciding_event = ""  # Only this event's hook can print a decision.
+    # The terminal asks while the hook waits if at least one of these variables is set, and none has another value.
+    asks_meanwhile_if: tuple[tuple[str, str], ...] = ()
     hooks_every_call = False
     has_reply_in_transcript = False  # Its finish carries no text, so `last_words` reads a file.
     session_variable = ""  # This names the session to an MCP server that the agent starts.
@@ -126,7 +127,7 @@ class Adapter:
         return bool(self.name) and program.replace(".", "-").partition("-")[0] == self.name
 
     def last_words(self, payload: Payload, ts: int) -> str | None:
-        """For a finished turn whose payload has no text: the text, "" if there is none, None if not written yet."""
+        """Returns a finished turn's text from the transcript: "" if there is none, and None if it is not written yet."""
         return ""
 
     def hints(self, session_id: str, path: str) -> Hints | None:

@@ -11,7 +11,7 @@ class Asks(StrEnum):
 
     MEANWHILE = "meanwhile"
     AFTERWARDS = "afterwards"
-    PERHAPS = "perhaps"  # the hook fires before the agent's rules, so for every call
+    PERHAPS = "perhaps"  # The hook fires before the agent's rules, so for every call.
     NEVER = "never"
 
 
@@ -20,7 +20,7 @@ class Wait(Struct, frozen=True):
 
     asks: Asks
     pid: int = 0
-    managed_by: int = 0  # the process that `fleet run` became
+    managed_by: int = 0  # This is the process that `fleet run` became.
     hold_all: bool = False
     started: str = ""  # This tells the hook from a later process with the same pid.
     launchers: tuple[int, ...] = ()  # These are the processes above the agent, up to `managed_by`.
@@ -56,5 +56,5 @@ class Choices(Struct, frozen=True):
 class Decision(Struct, frozen=True):
     allow: bool
     reason: str = ""
-    answers: tuple[str, ...] = ()  # one for each question
+    answers: tuple[str, ...] = ()  # There is one for each question.
     grants: tuple[Grant, ...] = ()

@@ -67,7 +67,7 @@ def questions(tool_input: Payload) -> Description:
 
 
 def call(tool: str, tool_input: Any, cwd: str) -> Description:
-    """Any tool that has no description of its own."""
+    """Describe a tool that has no description of its own."""
     fields = as_object(tool_input)
     if subject := text(fields, "file_path", "path", "url", "query"):
         return f"{tool} {relative(subject, cwd)}", others(fields)

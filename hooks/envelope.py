@@ -9,7 +9,7 @@ from msgspec import UNSET, Meta, Struct
 from hooks.shim import HEAD, MAX_PAYLOAD
 
 MAX_DEPTH = 200
-MAX_LINE = 3 * MAX_PAYLOAD + (1 << 20)  # quoting turns two bytes of UTF-8 into six
+MAX_LINE = 3 * MAX_PAYLOAD + (1 << 20)  # Quoting turns two bytes of UTF-8 into six.
 
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 Path = Annotated[str, Meta(max_length=4096)]
@@ -39,10 +39,11 @@ class Envelope(Struct):
     host: Path = ""
     env: dict[str, str] = {}
     parents: tuple[Parent, ...] = ()
-    waiting_pid: Annotated[int, Meta(ge=0, lt=2**31)] | None = None  # of a hook that can wait for a decision
+    # Only a hook that can wait for a decision sends its pid.
+    waiting_pid: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
     payload: Any = UNSET
-    payload_text: str | None = None  # not yet parsed
-    payload_head: str | None = None  # the start of one that is too large to send
+    payload_text: str | None = None  # The shim sends the payload unparsed.
+    payload_head: str | None = None  # This is the start of a payload that is too large to send.
     steady: int | None = None  # The sender's steady clock, in milliseconds.
     boot: Path = ""  # The run of the machine that `steady` counts in.
 

@@ -8,35 +8,35 @@ from msgspec import Struct
 
 class Kind(StrEnum):
     START = "start"
-    PROMPT = "prompt"  # typed by a human
-    WORKING = "working"  # any other sign that the turn goes on
-    INTENT = "intent"  # a call that the agent may or may not ask about
+    PROMPT = "prompt"  # A human typed it.
+    WORKING = "working"  # This is any other sign that the turn goes on.
+    INTENT = "intent"  # The agent is about to make a call, and may or may not ask about it.
     TOOL_DONE = "tool_done"
-    BATCH_DONE = "batch_done"  # these calls are over, whether or not they ran
+    BATCH_DONE = "batch_done"  # These calls are over, whether or not they ran.
     APPROVAL = "approval"
     QUESTION = "question"
-    NOTICE = "notice"  # the agent wants attention, and does not say for what call
-    ANSWERED = "answered"  # the terminal no longer shows a prompt
-    PAUSED = "paused"  # the main agent stopped, but subagents are at work
+    NOTICE = "notice"  # The agent wants attention, and does not say for what call.
+    ANSWERED = "answered"  # The terminal no longer shows a prompt.
+    PAUSED = "paused"  # The main agent stopped, but subagents are at work.
     DONE = "done"
     ERROR = "error"
-    IDLE = "idle"  # the agent's reminder that it waits for a prompt
+    IDLE = "idle"  # The agent reminds the user that it waits for a prompt.
     INTERRUPT = "interrupt"
     SUBAGENT_DONE = "subagent_done"
     END = "end"
-    SEEN = "seen"  # the user jumped to the session
-    ALLOWED = "allowed"  # through notifyd, as are the next two
+    SEEN = "seen"  # The user jumped to the session.
+    ALLOWED = "allowed"  # This and the next two happen through notifyd.
     DENIED = "denied"
-    RELEASED = "released"  # the request's hook no longer waits
+    RELEASED = "released"  # The request's hook no longer waits.
 
 
 class Hold(StrEnum):
     """How a request whose hook waits stands to the terminal."""
 
     NO = ""
-    SHOWN = "shown"  # it asks too
-    HIDDEN = "hidden"  # it asks once the hook is released
-    SOLE = "sole"  # it may never ask
+    SHOWN = "shown"  # The terminal asks too.
+    HIDDEN = "hidden"  # The terminal asks once the hook is released.
+    SOLE = "sole"  # The terminal may never ask.
 
 
 REQUESTS = frozenset({Kind.APPROVAL, Kind.QUESTION, Kind.NOTICE})
@@ -55,14 +55,14 @@ class Event(Struct, frozen=True, omit_defaults=True):
     ts: int = 0
     uid: str = ""
     summary: str = ""
-    owner: str = ""  # the subagent's id; empty for the main agent
-    calls: tuple[str, ...] = ()  # fingerprints of the call asked about, or of those that finished
-    echo: bool = False  # may only repeat what another event has reported
-    early: bool = False  # the request for the same call may still follow
-    may_pass: bool = False  # the agent may settle it with no human
-    refused: bool = False  # an interrupt that is the terminal's No
+    owner: str = ""  # This is the subagent's id, and is empty for the main agent.
+    calls: tuple[str, ...] = ()  # These are fingerprints of the call asked about, or of those that finished.
+    echo: bool = False  # It may only repeat what another event has reported.
+    early: bool = False  # The request for the same call may still follow.
+    may_pass: bool = False  # The agent may settle it with no human.
+    refused: bool = False  # This interrupt is the terminal's No.
     hold: Hold = Hold.NO
-    target: str = ""  # the uid of the request that is decided or released
+    target: str = ""  # This is the uid of the request that is decided or released.
     detail: tuple[Block, ...] = ()
     tool: str = ""
     tool_input: Any = None
@@ -74,10 +74,10 @@ class Place(Struct, frozen=True, omit_defaults=True):
     cwd: str = ""
     project: str = ""
     pid: int = 0
-    shared: bool = False  # the process hosts many sessions
+    shared: bool = False  # The process hosts many sessions.
     headless: bool = False
     tmux_socket: str = ""
     tmux_pane: str = ""
-    hint_file: str = ""  # a transcript or status file that shows what hooks miss
-    far_id: int = 0  # the session's number on the linked machine that owns it
+    hint_file: str = ""  # This transcript or status file shows what hooks miss.
+    far_id: int = 0  # This is the session's number on the linked machine that owns it.
     started: str = ""  # This tells the process from a later one with the same pid.

@@ -13,8 +13,8 @@ MAX_READ = 1 << 20
 
 
 def read_end(path: str, offset: int = 0) -> tuple[bytes, int]:
-    """At most the last MiB past `offset`, and where that starts."""
-    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:  # a FIFO must not block the daemon
+    """Returns at most the last MiB past `offset`, and where that starts."""
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:  # A FIFO must not block the daemon.
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise OSError(f"{path} is not a file")

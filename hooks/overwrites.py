@@ -12,7 +12,7 @@ MAX_SHOWN = 4 << 20
 
 
 def look_at(paths: Iterable[str], cwd: str) -> Payload:
-    """For each of these files that exists, its `text`, or `why` that cannot be shown."""
+    """Returns, for each of these files that exists, its `text` or `why` that cannot be shown."""
     found, room = {}, MAX_SHOWN
     for path in paths:
         try:

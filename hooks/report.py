@@ -19,7 +19,7 @@ MAX_HOOK_START_MS = 10_000
 
 
 class Report(Struct, frozen=True):
-    host: str  # empty for this machine
+    host: str  # It is empty for this machine.
     agent: str
     session_id: str
     raw_event: str
@@ -27,7 +27,7 @@ class Report(Struct, frozen=True):
     place: Place
     payload: Any = None
     oversized: bool = False  # The payload is missing, as it was too large to send or could not be read.
-    from_shim: bool = False  # so `place` is all that can be known
+    from_shim: bool = False  # The shim sent it, so `place` is all that can be known.
     wait: Wait | None = None
     fault: str = ""  # Why the payload is missing.
 
@@ -66,7 +66,7 @@ def read_report(envelope: Envelope, uid: str, fault: str = "") -> Report | None:
     )
     place = adapter.locate(envelope, place)
     host = "" if envelope.host == os.uname().nodename else envelope.host
-    if host:  # its processes and files are not ours to look at
+    if host:  # Another machine's processes and files are not ours to look at.
         place = Place(cwd=place.cwd, project=place.project, headless=place.headless)
     wait = None
     if envelope.waiting_pid is not None and envelope.raw_event.partition(":")[0] == adapter.deciding_event:

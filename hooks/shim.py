@@ -32,7 +32,7 @@ HOLD_ALL = b"NOTIFYD_HOLD_ALL"
 # The daemon names a hold with one of these. Without the daemon, the hook then waits on, gives up soon, or denies.
 SHOWN, HIDDEN, DENYING = b"shown", b"hidden", b"managed"
 REDIAL_SECS = 0.5
-HIDING_SECS = 4.0  # how long the terminal's prompt may stay hidden with no word from the daemon
+HIDING_SECS = 4.0  # The terminal's prompt may stay hidden this long with no word from the daemon.
 MANAGED_WAIT_SECS = 640
 WAIT_SECS = 24 * 3600 + 40
 
@@ -124,7 +124,7 @@ def describe_parents() -> str:
             parents.append(f'{{"pid":{pid},"argv":[{",".join([quote_bytes(word[:200]) for word in argv])}]}}')
             pid = int(read_proc(pid, "stat").rpartition(b")")[2].split(None, 2)[1])
     except OSError:
-        pass  # macOS has no /proc: there the daemon looks them up while we wait
+        pass  # macOS has no /proc: there the daemon looks them up while we wait.
     return ",".join(parents) or f'{{"pid":{pid}}}'
 
 
@@ -181,7 +181,7 @@ def open_lock(path: str) -> int:
 def spool(line: bytes) -> None:
     lock = open_lock(SPOOL_LOCK)
     try:
-        with Deadline(ACK_SECS):  # a frozen holder is no reason to lose the event
+        with Deadline(ACK_SECS):  # A frozen holder is no reason to lose the event.
             posix.lockf(lock, posix.F_LOCK, 0)
         append_to_spool(SPOOL, line)
     finally:
@@ -268,7 +268,7 @@ def is_agent_gone() -> bool:
     import select
 
     stdout = select.poll()
-    stdout.register(1, 0)  # a hang-up is reported unasked
+    stdout.register(1, 0)  # A hang-up is reported without being asked for.
     return bool(stdout.poll(0))
 
 
@@ -282,13 +282,13 @@ class Waiter:
         self.is_kept = False
 
     def wait(self) -> bytes:
-        """What to print."""
+        """Returns what the hook must print."""
         while True:
             try:
                 if (output := self.listen()) is not None:
                     return output
             except ConnectionRefusedError:
-                self.revive_daemon()  # it crashed: one that was told to stop takes its socket with it
+                self.revive_daemon()  # The daemon crashed, since one that is told to stop removes its socket.
             except OSError:
                 pass
             self.keep()
@@ -333,7 +333,7 @@ class Waiter:
             try:  # noqa: SIM105
                 leave_for_later(self.home, self.line)
             except OSError:
-                pass  # a full disk must not cut a managed wait short
+                pass  # A full disk must not cut a managed wait short.
 
     def revive_daemon(self) -> None:
         if self.is_kept and may_start_daemon() and time.monotonic() - self.revived > START_SECS:
@@ -365,4 +365,4 @@ def main(env_names: "tuple[bytes, ...]", rules: "dict[tuple[str, str], Rule]") -
         elif not deliver(line):
             leave_for_later(home, line)
     finally:
-        posix._exit(0)  # also skips the interpreter's clean-up, a tenth of the run
+        posix._exit(0)  # This also skips the interpreter's clean-up, a tenth of the run.

@@ -90,7 +90,7 @@ def uninstall(home: Path, agents: Collection[str], dry_run: bool, only_mcp: bool
             outcomes.append(Outcome(wiring.name, "failed", str(error), edits.made))
     if users.folders:
         users.save(Edits(dry_run))
-    else:  # which also silences sessions that are still running
+    else:  # Removing the script also silences sessions that are still running.
         script.remove_script(home, Edits(dry_run))
     return outcomes
 

@@ -90,7 +90,7 @@ class ClaudeWiring(Wiring):
         settings = self._settings()
         if settings.get(*ENABLED_KEY) is None and settings.get(*MARKETPLACE_KEY) is None:
             return
-        if self.has_cli:  # each fails if its part is already gone
+        if self.has_cli:  # Each command fails if its part is already gone.
             edits.run("claude", "plugin", "uninstall", PLUGIN, may_fail=True)
             edits.run("claude", "plugin", "marketplace", "remove", MARKETPLACE, may_fail=True)
         for key in (ENABLED_KEY, MARKETPLACE_KEY):

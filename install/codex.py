@@ -29,7 +29,8 @@ class CodexWiring(HookGroups):
 
     def hook_group(self, registration: Registration) -> dict[str, Any]:
         group = super().hook_group(registration)
-        if registration.event == self.adapter.deciding_event:  # shown in place of the prompt while it is held
+        # Codex shows this in place of the prompt while the request is held.
+        if registration.event == self.adapter.deciding_event:
             group["hooks"][0]["statusMessage"] = "Waiting for an answer in notifyd"
         return group
 

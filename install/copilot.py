@@ -38,5 +38,5 @@ class CopilotWiring(Wiring):
     def uninstall(self, edits: Edits) -> None:
         edits.remove(self._path)
         if edits.made and not edits.dry_run:
-            with suppress(OSError):  # it stays if it holds anything else
+            with suppress(OSError):  # The folder stays if it holds anything else.
                 self._path.parent.rmdir()

@@ -20,7 +20,7 @@ class NotInstalled(WiringError):
 
 
 def read_text(path: Path) -> str:
-    """As saved, with any byte order mark and its own line ends; empty if there is no such file."""
+    """The text as it was saved, with any byte order mark and its own line ends. A missing file is empty."""
     try:
         return path.read_bytes().decode()
     except FileNotFoundError:
@@ -30,7 +30,7 @@ def read_text(path: Path) -> str:
 
 
 def write_atomically(path: Path, data: bytes, mode: int) -> None:
-    target = Path(os.path.realpath(path))  # a link into a dotfiles folder stays a link
+    target = Path(os.path.realpath(path))  # A link into a dotfiles folder stays a link.
     for folder in reversed(target.parents):
         if not folder.exists():
             folder.mkdir(mode=0o700)

@@ -9,12 +9,12 @@ from install.json_document import JsonDocument
 from install.script import is_hook_command
 from install.wiring import Wiring
 
-Position = tuple[str, int, int]  # event, group, handler
+Position = tuple[str, int, int]  # A position is the event, the group's index and the handler's index.
 
 
 class HookGroups(Wiring):
     file_name: str
-    shift_warning: str | None = None  # for when removing our entries moves the user's
+    shift_warning: str | None = None  # This is said when removing our entries moves the user's.
 
     @property
     def _path(self) -> Path:

@@ -52,7 +52,7 @@ def hook_command(home: Path, agent: str, event: str) -> str:
 
 
 def is_hook_command(command: object, agent: str) -> bool:
-    """Whether it is ours, for whichever home."""
+    """Whether the command runs our hook, for whichever home."""
     return isinstance(command, str) and bool(re.search(rf"/hooks/notify\.sh'? {agent} \w+ \|\| true$", command))
 
 

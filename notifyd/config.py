@@ -62,7 +62,7 @@ class Alerts(Section, frozen=True):
         self.quiet_minutes()
 
     def quiet_minutes(self) -> tuple[int, int] | None:
-        """Start and end, from midnight."""
+        """The start and end of the quiet hours, in minutes from midnight."""
         if not self.quiet_hours:
             return None
         if not (found := re.fullmatch(rf"\s*{TIME_OF_DAY}\s*[-–]\s*{TIME_OF_DAY}\s*", self.quiet_hours)):
@@ -83,14 +83,14 @@ class Audio(Section, frozen=True):
 
 
 class Approvals(Section, frozen=True):
-    managed_timeout_secs: Annotated[float, Meta(ge=1, le=630)] = 600  # the hook itself denies at 640
+    managed_timeout_secs: Annotated[float, Meta(ge=1, le=630)] = 600  # The hook itself denies at 640.
     away_after_secs: Annotated[float, Meta(ge=1, le=10**6)] = 300
 
 
 class Web(Section, frozen=True):
     enabled: bool = False
     address: str = f"{DEFAULT_HOST}:8881"
-    url: str = ""  # where a phone reaches it, if that is through a proxy
+    url: str = ""  # A phone reaches it here, if that is through a proxy.
     require_token: bool = False
 
     def __post_init__(self) -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 RATE = 22_050
 PEAK = 0.45
-LENGTH_SECS = 0.48  # over before the speech begins
-PARTIALS = ((1, 1.0, 1), (2, 0.25, 2), (4, 0.12, 4))  # multiple of the pitch, loudness, speed of decay
+LENGTH_SECS = 0.48  # The sound is over before the speech begins.
+# Each is a multiple of the pitch, a loudness and a speed of decay.
+PARTIALS = ((1, 1.0, 1), (2, 0.25, 2), (4, 0.12, 4))
 
 # When each note starts, in seconds, and its MIDI number.
 FIGURES = {
@@ -20,7 +21,7 @@ FIGURES = {
     "waiting": ((0, 67), (0.2, 67)),
     "review": ((0, 77), (0.09, 72), (0.18, 77)),
     "message": ((0, 84), (0.06, 79)),
-    "silence": (),  # for trying a player unheard
+    "silence": (),  # This one tests a player without being heard.
 }
 
 

@@ -67,7 +67,7 @@ async def play(sound: str, configured: Command) -> None:
 
 
 async def speak(text: str, voice: str | None, configured: Command) -> None:
-    inert = re.sub(r"\[(?=\[)", "[ ", text)  # both programs obey what is in double brackets
+    inert = re.sub(r"\[(?=\[)", "[ ", text)  # Both programs obey what is in double brackets.
     commands = await anyio.to_thread.run_sync(speech_commands, voice, configured, abandon_on_cancel=True)
     seconds = SOUND_SECS + len(text) / SLOWEST_CHARACTERS_A_SECOND
     await _first_that_works(commands, f"{inert}\n".encode(), seconds, f"no {SPEAKER}")
@@ -101,6 +101,6 @@ async def _run(command: Command, stdin: bytes, seconds: float) -> int:
     finally:
         if process.returncode is None:
             with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)  # the whole group, as it may be a pipeline
+                os.killpg(process.pid, signal.SIGKILL)  # The whole group is ended, as the command may be a pipeline.
         with anyio.CancelScope(shield=True):
             await process.aclose()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Voice(NamedTuple):
-    stock: str  # one that every Mac has
+    stock: str  # Every Mac has this voice.
     espeak: str
 
 
@@ -44,7 +44,8 @@ ROLES = {
     "Migrator": "Siri 3",
 }
 APP, OPERATOR = "Lee", "Daniel"
-FOR_AGENTS = ("Serena", "Fred", "Karen", "Siri 3", "Matilda")  # handed out in the order that agents are registered
+# These are handed out in the order that agents are registered.
+FOR_AGENTS = ("Serena", "Fred", "Karen", "Siri 3", "Matilda")
 
 
 def choose(override: str | None, role: str | None, number: int | None) -> str | None:

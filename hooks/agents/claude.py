@@ -56,7 +56,7 @@ class Claude(Adapter):
         tool = text(payload, "tool_name") or qualifier
         match name:
             case "SessionStart" if payload.get("source") == "compact":
-                return None  # the session goes on as it was, at work or at its prompt
+                return None  # The session goes on as it was, at work or at its prompt.
             case "UserPromptSubmit" if text(payload, "prompt").lstrip().startswith("<task-notification>"):
                 return Event(Kind.WORKING)
             case "PreToolUse" if tool == QUESTION_TOOL:
@@ -175,7 +175,8 @@ class Claude(Adapter):
 
     def behavior(self, decision: Decision, payload: Payload) -> Payload:
         behavior = super().behavior(decision, payload)
-        if decision.allow and payload.get("tool_name") in (QUESTION_TOOL, PLAN_TOOL):  # it ignores a bare allow
+        # Claude ignores a bare allow for these tools.
+        if decision.allow and payload.get("tool_name") in (QUESTION_TOOL, PLAN_TOOL):
             asked = [question.text for question in self.choices(payload).questions]
             answers = {"answers": dict(zip(asked, decision.answers, strict=True))} if asked else {}
             behavior["updatedInput"] = as_object(self.tool_input(payload)) | answers

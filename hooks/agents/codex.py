@@ -31,7 +31,7 @@ class Codex(Adapter):
         *map(Registration, ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop")),
         waiting("PermissionRequest"),
         Registration("PreToolUse", matcher=QUESTION_TOOL),
-        Registration("Interrupt", timeout_secs=3),  # more than 3 s draws a warning at each start
+        Registration("Interrupt", timeout_secs=3),  # More than 3 s draws a warning at each start.
         Registration("SessionEnd", timeout_secs=3),
     )
     replies_by = "queue"
@@ -41,7 +41,7 @@ class Codex(Adapter):
         if name == "PreToolUse" and payload.get("tool_name") == QUESTION_TOOL:
             name = QUESTION_TOOL
         elif name == "agent-turn-complete" and TITLE_PROMPT in str(payload.get("input-messages"))[:100]:
-            return None  # the hidden thread that names the task
+            return None  # This is the hidden thread that names the task.
         elif name == "SessionStart" and payload.get("source") == "compact":
             return None
         event = super().read(name, qualifier, payload)
@@ -51,7 +51,7 @@ class Codex(Adapter):
             event,
             owner=text(payload, "agent_id"),
             may_pass=event.kind in REQUESTS,
-            echo="thread-id" in payload,  # the `notify` setting, which repeats Stop
+            echo="thread-id" in payload,  # The `notify` setting sends this key, and repeats Stop.
         )
 
     def fingerprint(self, payload: Payload) -> str:

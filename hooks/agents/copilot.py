@@ -152,7 +152,7 @@ def _is_subagent(payload: Payload) -> bool:
 
 
 def _call(tool: str, arguments: object, cwd: str) -> tuple[str]:
-    """Only what a prompt's one line tells of a call, since Copilot names tools differently in each event."""
+    """A fingerprint of only what a prompt's one line tells, since Copilot names tools differently in each event."""
     if tool == "bash":
         return (fingerprint(tool, text(arguments, "command").strip()),)
     if tool in ("create", "edit"):

@@ -12,7 +12,7 @@ from hooks.events import Block, Event, Kind, Place
 from hooks.payload import Payload, as_object, fingerprint, text
 
 QUESTION_TOOL = "ask_user"
-NO_REPLY = "[no response text]"  # also after an API error, which nothing else reports
+NO_REPLY = "[no response text]"  # Gemini also says this after an API error, which nothing else reports.
 
 
 class Gemini(Adapter):

@@ -52,14 +52,14 @@ def run(hold_all: bool, command: tuple[str, ...]) -> None:
         argv[at:] = adapter.managed_argv(argv[at:])
         if not agents.is_wired(agents.WIRINGS[adapter.name](home.path)):
             unwired = f"{adapter.name} is not wired, so nothing is held. Run `notifyd install`."
-            if hold_all:  # the user may be counting on it in place of the agent's own prompts
+            if hold_all:  # The user may be counting on it in place of the agent's own prompts.
                 raise Problem(unwired)
             click.echo(unwired, err=True)
         elif adapter.hooks_every_call and not hold_all:
             click.echo(f"{adapter.name}'s requests are held only with --hold-all.", err=True)
     env = {name: value for name, value in os.environb.items() if name != shim.HOLD_ALL}
     env |= {shim.MANAGED: b"%d" % os.getpid()} | ({shim.HOLD_ALL: b"1"} if hold_all else {})
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that.
     try:
         os.execvpe(argv[0], argv, env)
     except OSError as error:

@@ -140,7 +140,7 @@ class App:
                 continue
             elif not self._pasting:
                 self._press(key)
-            elif self._dialog and self._dialog.takes_text:  # elsewhere, pasted text must not act as keys
+            elif self._dialog and self._dialog.takes_text:  # Elsewhere, pasted text must not act as keys.
                 self._press(key if len(key) == 1 else " ")
         return [key for key in pressed if not isinstance(key, str) or key in ("window resize", "ctrl l")]
 
@@ -205,7 +205,7 @@ class App:
             yield
         finally:
             self._loop.screen.start()
-            self._loop.screen_size = None  # it may have been resized meanwhile
+            self._loop.screen_size = None  # It may have been resized meanwhile.
 
     def do_refresh(self) -> None:
         self._subscription.connect()

@@ -13,7 +13,7 @@ from notifyd.store.requests import Record
 from notifyd.text import one_line, visible
 from notifyd.views.request import RequestView, outcome_sentence
 
-MAX_LINE = 2000  # urwid lays out a whole line to show any of it
+MAX_LINE = 2000  # urwid lays out a whole line to show any of it.
 
 
 def _pieces(text: str) -> Iterator[tuple[bool, str]]:

@@ -18,7 +18,7 @@ from notifyd.text import one_line
 from notifyd.views.labels import bracketed, where
 from notifyd.views.labels import marker as marker_of
 
-WINDOW = 120  # rows read on each side of the cursor, so that a long inbox costs no more than a short one
+WINDOW = 120  # So many rows are read on each side of the cursor, so that a long inbox costs no more than a short one.
 BOTTOM = (-1, 0)
 EVENT_COLUMN_FROM = 95
 

@@ -9,12 +9,12 @@ NAVIGATION = ("up", "down", "page_up", "page_down", "first", "last", "open_sessi
 
 @dataclass(frozen=True)
 class Binding:
-    keys: tuple[str, ...]  # as urwid names them
+    keys: tuple[str, ...]  # These are urwid's names for them.
     shown: str
     action: str
     screens: tuple[str, ...]
     help: str
-    hint: str = ""  # its word in the bottom bar, if it earns a place there
+    hint: str = ""  # This is its word in the bottom bar, if it earns a place there.
 
 
 BINDINGS = (

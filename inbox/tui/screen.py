@@ -39,7 +39,7 @@ class Screen(Generic[Item]):
         self.list_box = framed(self.rows, self.name.capitalize())
         self._detail_box = framed(urwid.Padding(self.pager, left=1, right=1))
         self.widget = Split(self.rows, self.list_box, self._detail_box)
-        self.deciding: Deciding | None = None  # of the held request whose detail is shown
+        self.deciding: Deciding | None = None  # This is for the held request whose detail is shown.
         self.timeline: Timeline | None = None
         self._entry: Entry | None = None
         self._raw = False
@@ -105,7 +105,7 @@ class Screen(Generic[Item]):
     def do_jump(self) -> None:
         if self.timeline:
             self.host.say(f"Jumped to {go_to(self.host.home, self.timeline, self.host.lend_terminal)}.")
-            if is_in_popup():  # it would cover the pane
+            if is_in_popup():  # The popup would cover the pane.
                 self.host.act("quit")
         elif self._entry:
             raise Problem("This row belongs to no session, so there is no pane to jump to.")

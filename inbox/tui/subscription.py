@@ -9,7 +9,7 @@ from notifyd import client
 from notifyd.errors import DaemonDown
 from notifyd.home import Home
 
-CALM_SECS = 0.03  # in a flood, the least time between two refreshes
+CALM_SECS = 0.03  # In a flood, two refreshes are at least this far apart.
 
 
 class Subscription:

@@ -10,7 +10,7 @@ import wcwidth
 from inbox.tui.theme import CURSOR
 from notifyd.text import one_line
 
-Span = tuple[str, str]  # style, text
+Span = tuple[str, str]  # A span is a style and a text.
 Line = list[Span]
 Item = TypeVar("Item")
 
@@ -206,7 +206,7 @@ class Split(urwid.Widget):
         return bool(self._layout(size).mouse_event(size, event, button, col, row, False))
 
 
-Segment = tuple[Line, str]  # what is shown, and the action that a click on it takes
+Segment = tuple[Line, str]  # A segment is what is shown, and the action that a click on it takes.
 
 
 class Bar(urwid.Widget):

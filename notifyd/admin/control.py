@@ -39,7 +39,7 @@ def end(doomed: list[psutil.Process]) -> Reaping:
     for process in doomed:
         try:
             process.terminate()
-            process.resume()  # a stopped process cannot act on the signal
+            process.resume()  # A stopped process cannot act on the signal.
         except psutil.NoSuchProcess:
             pass
         except psutil.Error as error:
@@ -82,5 +82,5 @@ def restart(home: Home) -> dict[str, Any]:
         "stopped": owner if owner in ended else None,
         "reaped": [pid for pid in ended if pid != owner],
         "spawned": client.start(home)["pid"],
-        "socket_bound": True,  # or `start` has raised
+        "socket_bound": True,  # Otherwise `start` would have raised.
     }

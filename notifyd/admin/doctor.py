@@ -34,7 +34,7 @@ DESK_FIXES = {
 
 class Finding(NamedTuple):
     check: str
-    status: Literal["ok", "off", "warn", "fail"]  # with `fail`, a wired agent's events would not arrive
+    status: Literal["ok", "off", "warn", "fail"]  # With `fail`, a wired agent's events would not arrive.
     detail: str
     fix: str | None = None
 
@@ -113,7 +113,7 @@ def _daemon(running: Running | None) -> Finding:
 
 
 def _spool(home: Home) -> Finding:
-    give_up = time.monotonic() + 1  # a daemon that has just started is draining it
+    give_up = time.monotonic() + 1  # A daemon that has just started is draining it.
     while (waiting := health.count_lines(home.spool, home.replaying)) and time.monotonic() < give_up:
         time.sleep(0.05)
     if waiting:

@@ -106,7 +106,7 @@ def _messages(path: Path, tally: Tally) -> Iterator[tuple[str, Item]]:
 
 
 def _rows(path: Path, tally: Tally) -> Iterator[dict[str, Any]]:
-    """From a copy, since even a reader leaves files beside a WAL database. Newest first, as those matter most."""
+    """The newest rows come first. They are read from a copy, since even a reader leaves files beside a WAL database."""
     with tempfile.TemporaryDirectory() as folder:
         for suffix in ("", "-wal"):
             with suppress(FileNotFoundError):

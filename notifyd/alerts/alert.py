@@ -15,7 +15,7 @@ from notifyd.views.request import RequestView
 
 keep_released_names(__name__)
 
-Press = Callable[[dict[str, Any]], object]  # performs an operation for the user
+Press = Callable[[dict[str, Any]], object]  # It performs an operation for the user.
 
 
 class Alert(Struct, frozen=True):
@@ -53,7 +53,7 @@ class Alert(Struct, frozen=True):
 
     @property
     def kind(self) -> str:
-        """As rules name it."""
+        """The row's kind, as the rules in config.toml name it."""
         return "message" if self.message else Kind.QUESTION if self.entry.kind == Kind.NOTICE else self.entry.kind
 
     @property
@@ -72,7 +72,7 @@ class Channel:
     """A way to reach the user. It takes an alert without waiting, and says later what came of it."""
 
     name: str
-    reaches: str  # the policy's name for it
+    reaches: str  # This is the policy's name for the channel.
 
     def is_set_up(self) -> bool:
         return True

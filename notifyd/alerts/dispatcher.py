@@ -30,8 +30,8 @@ from notifyd.views.session import is_stale
 log = logging.getLogger(__name__)
 
 MAX_REMEMBERED = 2000
-CALM_SECS = 0.05  # in a flood, one commit records what became of many rows
-MAX_SLEEP_SECS = 30  # the machine may have slept, or its clock been set
+CALM_SECS = 0.05  # In a flood, one commit records what became of many rows.
+MAX_SLEEP_SECS = 30  # The machine may have slept, or its clock been set.
 INTERRUPTED = "the daemon stopped first"
 
 
@@ -55,7 +55,7 @@ class Dispatcher:
         self._channels, self._is_asking = channels, is_asking
         self._escalations: dict[str, Escalation] = {}
         self._unsaved: dict[tuple[int, str, str], Delivery] = {}
-        self._alerted: dict[tuple[int | None, str], int] = {}  # by session and event name
+        self._alerted: dict[tuple[int | None, str], int] = {}  # Its keys are a session and an event's name.
         self._news = anyio.Event()
         self._was_away = settings.away
         writer.write(_give_up_what_was_queued)
@@ -86,7 +86,7 @@ class Dispatcher:
         situation = None
         for uid, row in changes.raised.items():
             alert = Alert(row.entry, row.may_pass, message=row.message, voice=row.voice)
-            if alert.message:  # its sender is told at once where it stands in the queue
+            if alert.message:  # Its sender is told at once where it stands in the queue.
                 situation = situation or self._situation(alert, None, False)
                 for stage in self._stages(alert, None):
                     self._run_stage(stage, alert, situation)
@@ -154,13 +154,13 @@ class Dispatcher:
         ):
             alert = replace(alert, asked=held.read(self._db, record))
         told: set[str] = set()
-        for stage in due:  # several are due after a pause, and one alert on each channel is enough
+        for stage in due:  # Several are due after a pause, and one alert on each channel is enough.
             escalation.done.add(stage.name)
             told |= self._run_stage(stage, alert, self._situation(alert, timeline, watching), told)
         if later := [stage.due for stage in left if stage.due > now]:
             escalation.due = later[0]
         elif alert.is_prompt:
-            escalation.due = now + clock.DAY  # a snooze may add a stage
+            escalation.due = now + clock.DAY  # A snooze may add a stage.
         else:
             del self._escalations[alert.entry.uid]
 

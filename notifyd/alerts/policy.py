@@ -13,7 +13,7 @@ from notifyd.model import message
 from notifyd.store.deliveries import AUDIO, BANNER, CHANNELS, DESK, PHONE
 
 STALE_AFTER = 5 * MINUTE
-GRACE = 2 * SECOND  # for an agent to settle a prompt alone
+GRACE = 2 * SECOND  # An agent gets this long to settle a prompt alone.
 
 
 class Stage(Struct, frozen=True):
@@ -24,15 +24,15 @@ class Stage(Struct, frozen=True):
 
 
 class Situation(Struct, frozen=True):
-    watching: bool = False  # the user is at the session's pane; False where that is unknown
+    watching: bool = False  # The user is at the session's pane. It is False where that is unknown.
     muted: bool = False
     has_phone: bool = False
     headless: bool = False
-    confirmed: bool = False  # the prompt is known to be still open
+    confirmed: bool = False  # The prompt is known to be still open.
     snoozed_until: int = 0
-    prompted_at: int = 0  # the session's last prompt from a human
-    last_alike: int | None = None  # the last event of this session and name that made an alert
-    said_done_at: int | None = None  # the session's last `done` message
+    prompted_at: int = 0  # This is when a human last prompted the session.
+    last_alike: int | None = None  # This is when an event of this session and name last made an alert.
+    said_done_at: int | None = None  # This is when the session last sent a `done` message.
 
 
 def stages(alert: Alert, config: Config, away: bool, snoozed_until: int) -> list[Stage]:

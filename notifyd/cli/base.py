@@ -22,11 +22,11 @@ class Misuse(click.ClickException):
 class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # an agent's text may not fit the locale
+            sys.stdout.reconfigure(errors="backslashreplace")  # An agent's text may not fit the locale.
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            raise  # click ends quietly on this
+            raise  # click ends quietly on this.
         except UnicodeEncodeError:
             raise Misuse("An argument is not valid UTF-8. Type it again.") from None
         except (Problem, WiringError, OSError) as error:

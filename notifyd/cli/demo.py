@@ -32,7 +32,7 @@ def _play(home: Home, hooks: ExitStack) -> None:
             assert hook.stdin
             with hook.stdin:
                 hook.stdin.write(json.dumps(common | payload).encode())
-            if name != "PermissionRequest":  # those wait for the user
+            if name != "PermissionRequest":  # A request's hook waits for the user.
                 hook.wait()
 
 

@@ -25,7 +25,7 @@ LOOPBACK = ("localhost", "127.", "::1")
 def _save(home: Home, **settings: Any) -> None:
     import tomlkit
 
-    config.load_config(home.config)  # a file that is already wrong is reported, and left alone
+    config.load_config(home.config)  # A file that is already wrong is reported, and left alone.
     document = tomlkit.parse(read_text(home.config).removeprefix("\ufeff"))
     document.setdefault("web", tomlkit.table()).update(settings)
     try:
@@ -72,7 +72,8 @@ def _invite(home: Home, output_format: str) -> None:
     link = f"{url}/#pair={code}"
     if output_format == "text":
         segno.make(link).terminal(picture := io.StringIO(), compact=True, border=2)
-        for line in picture.getvalue().splitlines():  # in fixed colours, since a light terminal would invert it
+        # The colours are fixed, since a light terminal would invert the code.
+        for line in picture.getvalue().splitlines():
             click.secho(line, fg="bright_white", bg="black")
     lines = [
         f"Listening on {running.web}",

@@ -12,7 +12,7 @@ from notifyd.errors import BadRequest, DaemonDown, Problem
 from notifyd.text import one_line
 
 TIMEOUT_SECS = 10
-SILENCE_SECS = 45  # three heartbeats
+SILENCE_SECS = 45  # That is three heartbeats.
 
 
 def url() -> str:

@@ -37,7 +37,7 @@ def own(home: Home) -> Iterator[Callable[[], bool]]:
 
 
 def _acquire(home: Home, lock: int) -> None:
-    give_up = time.monotonic() + HANDOVER_SECS  # the holder may be on its way out
+    give_up = time.monotonic() + HANDOVER_SECS  # The holder may be on its way out.
     while True:
         with suppress(BlockingIOError):
             return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -48,7 +48,8 @@ class WebSwitch:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             listen = partial(socket.create_server, (host, port), family=family, backlog=1000)
             listener = await anyio.to_thread.run_sync(listen)  # Looking up a host's name can block.
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an ACK
+            # Each reply would otherwise wait 40 ms for an ACK.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             # A larger buffer would hide a client that does not read.
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER)
         except (OSError, UnicodeError, TypeError) as error:

@@ -34,7 +34,7 @@ def _stream(home: Home, request: bytes) -> None:
         connection.settimeout(None)
         for line in connection.makefile("rb"):
             _write(line)
-    os._exit(0)  # the follower dials again, and that starts the daemon again
+    os._exit(0)  # The follower dials again, and that starts the daemon again.
 
 
 def _clocks() -> dict[str, int]:
@@ -64,7 +64,8 @@ def _answer(home: Home, request: dict[str, Any]) -> None:
 def serve(home: Home) -> None:
     running = client.send(home, Ping())
     about = {"version": __version__, "daemon": running.instance} | _clocks()
-    _write(b"\n%b%d,%b\n" % (HELLO, PROTOCOL, json.dumps(about).encode()[1:]))  # after any login banner
+    # The first line break ends any login banner.
+    _write(b"\n%b%d,%b\n" % (HELLO, PROTOCOL, json.dumps(about).encode()[1:]))
     for line in sys.stdin.buffer:
         try:
             is_stream = (request := json.loads(line))["op"] == "mirror"

@@ -35,7 +35,7 @@ def to_attach(link: Link, tmux_argv: list[str]) -> list[str]:
 
 
 def environment(link: Link) -> dict[str, str]:
-    """As it was when the link was made, unless that login's ssh agent has gone."""
+    """The variables as they were when the link was made, less an ssh agent that has gone."""
     kept = {name: value for name, value in link.route.env.items() if name != "SSH_AUTH_SOCK" or os.path.exists(value)}
     return {name: value for name, value in (os.environ | kept).items() if name != "NOTIFYD_HOME"}
 

@@ -18,7 +18,7 @@ CALM_SECS = 0.02
 
 class Start(Struct):
     cursor: tuple[int, str] = (0, "")
-    open: tuple[str, ...] = ()  # the uids of the requests that the follower takes to be open
+    open: tuple[str, ...] = ()  # These are the uids of the requests that the follower takes to be open.
 
 
 def _far_request(db: Database, record: Record) -> FarRequest:

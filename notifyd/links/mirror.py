@@ -18,7 +18,7 @@ from notifyd.store.writer import NewRow
 class Mirror:
     def __init__(self, ledger: Ledger, name: str) -> None:
         self._ledger, self._db, self._name = ledger, ledger.writer.db, name
-        self.clock_offset = 0  # what to add to the far clock
+        self.clock_offset = 0  # This is what to add to the far clock for ours.
 
     def _uid(self, far_uid: str) -> str:
         return far_uid and f"{self._name} {far_uid}"

@@ -35,7 +35,7 @@ HELLO_SECS = 20
 CALL_SECS = 4
 PING_SECS = 10
 BACKOFF_SECS = (0.2, 30)
-LOGIN_BACKOFF_SECS = 300  # servers ban those who fail often
+LOGIN_BACKOFF_SECS = 300  # Servers ban those who fail often.
 CUT = (anyio.IncompleteRead, anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError)
 
 
@@ -50,7 +50,7 @@ class Follower:
         self._writing = anyio.Lock()
         self._process: Process | None = None
         self._connection = anyio.CancelScope()
-        self.far_daemon: str | None = None  # while it is connected
+        self.far_daemon: str | None = None  # It is set while the link is connected.
         self.tried = anyio.Event()
         self.scope = anyio.CancelScope()
 
@@ -96,7 +96,7 @@ class Follower:
             async with _started(link) as process, anyio.create_task_group() as tasks:
                 tasks.start_soon(_collect, process, stderr)
                 problem = await self._converse(process)
-                with anyio.move_on_after(0 if problem else 1):  # its last words may explain it
+                with anyio.move_on_after(0 if problem else 1):  # Its last words may explain it.
                     await process.wait()
                     await anyio.sleep(0.05)
                 tasks.cancel_scope.cancel()
@@ -111,7 +111,7 @@ class Follower:
         problem: Problem | None = Problem("It stopped answering.", "Check the network.")
         try:
             with anyio.fail_after(HELLO_SECS):
-                await lines.receive_until(HELLO, 1 << 20)  # a login banner may come first
+                await lines.receive_until(HELLO, 1 << 20)  # A login banner may come first.
                 self._greet(as_object(parse_json(HELLO + await lines.receive_until(b"\n", 1 << 16))))
             self._process, link = process, self._link
             await self._send(
@@ -167,7 +167,7 @@ class Follower:
             return None
         except sqlite3.Error as error:
             return Problem(f"Its events cannot be stored: {error}.", "Run `notifyd doctor`.")
-        except Exception as error:  # whatever a far machine sends, this daemon goes on
+        except Exception as error:  # Whatever a far machine sends, this daemon goes on.
             return Problem(
                 f"It sent something unreadable ({str(error)[:100]}).", "Run the same version on both machines."
             )
@@ -232,7 +232,7 @@ class Follower:
 
 @asynccontextmanager
 async def _started(link: Link) -> AsyncIterator[Process]:
-    """In a session of its own, so that it has no terminal to ask for a password on."""
+    """The process gets a session of its own, so that it has no terminal to ask for a password on."""
     process = await anyio.open_process(commands.to_follow(link), env=commands.environment(link), start_new_session=True)
     try:
         yield process

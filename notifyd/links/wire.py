@@ -26,7 +26,7 @@ class FarRequest(Struct, frozen=True):
     outcome: Outcome
     via: str
     words: str
-    payload: dict[str, Any] | None = None  # if it is held
+    payload: dict[str, Any] | None = None  # It is sent only while the request is held.
 
 
 class Row(Struct, frozen=True):
@@ -55,5 +55,5 @@ class Update(Struct, frozen=True, omit_defaults=True):
     cursor: tuple[int, str] | None = None
     rows: tuple[Row, ...] = ()
     fates: tuple[FarRequest, ...] = ()
-    sessions: tuple[FarSession, ...] = ()  # those that changed
-    live: tuple[int, ...] | None = None  # all of them; sent once the rows are up to date
+    sessions: tuple[FarSession, ...] = ()  # Only those that changed are sent.
+    live: tuple[int, ...] | None = None  # This lists every live session, and is sent once the rows are up to date.

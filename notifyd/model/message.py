@@ -28,7 +28,7 @@ AGENT_TYPES = {
     "review": ("👁️", "review", "95"),
     "message": ("💬", "message", "30;106"),
 }
-LEVELS = {  # lowest first
+LEVELS = {  # The lowest level comes first.
     "trace": ("🔬", "", "90"),
     "debug": ("🐛", "", "90"),
     "info": ("ℹ️", "status", "36"),

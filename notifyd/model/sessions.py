@@ -19,7 +19,7 @@ REVIVING = REQUESTS | {Kind.START, Kind.PROMPT, Kind.WORKING, Kind.TOOL_DONE, Ki
 
 
 class State(StrEnum):
-    """In order of urgency."""
+    """The states are listed in order of urgency."""
 
     APPROVAL = "approval"
     ERROR = "error"
@@ -44,33 +44,33 @@ MARKERS = {State.APPROVAL: "!", State.ERROR: "!", State.QUESTION: "?", State.IDL
 
 
 class Request(Struct, frozen=True, omit_defaults=True):
-    uid: str  # of its row
+    uid: str  # This is the uid of its row.
     kind: Kind
     ts: int
     summary: str = ""
     owner: str = ""
-    call: str = ""  # empty when the agent did not say which call it is about
+    call: str = ""  # It is empty when the agent did not say which call it is about.
     early: bool = False
-    twin: str = ""  # the uid of a second event that reported the same prompt
+    twin: str = ""  # This is the uid of a second event that reported the same prompt.
     seen: bool = False
     hold: Hold = Hold.NO
     decided: Kind | None = None
 
 
 class Session(Struct, frozen=True, omit_defaults=True):
-    phase: State = State.STARTING  # of the main agent's turn; open requests lie over it
+    phase: State = State.STARTING  # This is the phase of the main agent's turn. Open requests lie over it.
     since: int = 0
     active_at: int = 0
     prompted_at: int = 0
     asked_at: int = 0
     summary: str = ""
-    cause: str = ""  # the uid of the row that tells of this phase
+    cause: str = ""  # This is the uid of the row that tells of this phase.
     seen: bool = False
     reminded: bool = False
     delegating: bool = False
     echoed: bool = False
     requests: tuple[Request, ...] = ()
-    answered: tuple[Request, ...] = ()  # their tools have yet to finish
+    answered: tuple[Request, ...] = ()  # The tools of these have yet to finish.
 
 
 class Status(Struct, frozen=True):
@@ -246,7 +246,7 @@ def pending_rows(session: Session) -> set[str]:
 
 
 def seen_rows(session: Session) -> set[str]:
-    """Those of them whose marker a jump has cleared."""
+    """The uids of the pending rows whose marker a jump has cleared."""
     seen = {request.uid for request in session.requests if request.seen and not request.hold}
     return seen | ({session.cause} if session.seen and session.cause else set())
 

@@ -53,7 +53,7 @@ def damaged_copies(path: Path) -> list[Path]:
 
 def open_for_writing(path: Path) -> Database:
     if path.exists() and not _is_sound(path):
-        from logging import getLogger  # `fleet bar` has no time to load it
+        from logging import getLogger  # `fleet bar` has no time to load it.
 
         aside = f"{path}.damaged-{time.time_ns()}"
         for suffix in PARTS:
@@ -65,7 +65,8 @@ def open_for_writing(path: Path) -> Database:
     db.executescript(
         "PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 16777216"
     )
-    db.execute("PRAGMA cache_size = -512")  # KiB: writes touch the ends of the tables, and the system caches the rest
+    # That is in KiB. Writes touch the ends of the tables, and the system caches the rest.
+    db.execute("PRAGMA cache_size = -512")
     _migrate(db, _version(db, path))
     # The daemon writes from its event loop, so a lock held elsewhere must fail fast; the spool takes over.
     db.execute("PRAGMA busy_timeout = 50")

@@ -29,7 +29,8 @@ class Delivery(Struct, frozen=True):
 
 
 def save(db: Database, deliveries: Iterable[Delivery]) -> None:
-    query = "REPLACE INTO deliveries SELECT id, ?2, ?3, ?4, ?5, ?6 FROM entries WHERE id = ?1"  # it may be pruned
+    # The row may have been pruned.
+    query = "REPLACE INTO deliveries SELECT id, ?2, ?3, ?4, ?5, ?6 FROM entries WHERE id = ?1"
     db.executemany(query, map(msgspec.structs.astuple, deliveries))
 
 
@@ -45,7 +46,7 @@ def fail_queued(db: Database, reason: str) -> None:
 
 
 def latest_on(db: Database, channel: str) -> tuple[Result, str] | None:
-    """Of those that were tried."""
+    """The outcome and reason of the channel's latest send that was tried."""
     query = "SELECT outcome, reason FROM deliveries WHERE channel = ? AND outcome IN (?, ?) ORDER BY entry DESC LIMIT 1"
     row = db.execute(query, (channel, Result.SENT, Result.FAILED)).fetchone()
     return (Result(row[0]), row[1]) if row else None

@@ -19,13 +19,13 @@ def _hash(token: str) -> str:
 
 
 def add(db: Database, name: str, now: int) -> tuple[int, str]:
-    """Its id and its token."""
+    """Returns the new device's id and its token."""
     token = f"nd_{secrets.token_urlsafe(32)}"
     return db.execute("INSERT INTO devices VALUES (NULL, ?, ?, ?)", (name, _hash(token), now)).lastrowid or 0, token
 
 
 def with_token(db: Database, token: str) -> tuple[int, str] | None:
-    """Its id and its name."""
+    """Returns the id and the name of the device that has this token."""
     found: tuple[int, str] | None = db.execute(
         "SELECT id, name FROM devices WHERE token_hash = ?", (_hash(token),)
     ).fetchone()

@@ -10,7 +10,7 @@ from msgspec import Struct
 from hooks.events import Block
 from notifyd.store.database import Database
 
-if TYPE_CHECKING:  # `fleet bar` has no time to load the adapters
+if TYPE_CHECKING:  # `fleet bar` has no time to load the adapters.
     from hooks.report import Report
 
 MAX_STORED = 64 << 10
@@ -22,7 +22,7 @@ UNREAD = "NOT read AND NOT dismissed"
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 Flag = Literal["read", "dismissed", "open"]
-Position = tuple[int, int]  # ts, id
+Position = tuple[int, int]  # A position is a row's time and its id.
 
 
 class Entry(Struct, frozen=True):
@@ -54,7 +54,7 @@ class Filter(Struct, frozen=True):
     agent: str | None = None
     project: str | None = None
     search: str | None = None
-    dismissed: bool = False  # adds the dismissed rows
+    dismissed: bool = False  # This adds the dismissed rows.
     source: str | None = None
 
     def sql(self) -> tuple[str, list[Any]]:
@@ -138,7 +138,7 @@ def above(db: Database, which: Filter, limit: int, start: Position) -> list[Entr
 
 
 def after(db: Database, entry_id: int, limit: int) -> list[Entry]:
-    """In the order that they were stored."""
+    """The rows after this id, in the order that they were stored."""
     query = f"SELECT {COLUMNS} FROM entries WHERE id > ? ORDER BY id LIMIT ?"
     return [_entry(row) for row in db.execute(query, (entry_id, limit))]
 
@@ -188,7 +188,7 @@ def agents(db: Database) -> list[str]:
 
 
 def count(db: Database) -> int:
-    """Of hook events."""
+    """The number of hook events, without messages."""
     return int(db.execute("SELECT total(rows) FROM tallies WHERE source = ?", (HOOK,)).fetchone()[0])
 
 

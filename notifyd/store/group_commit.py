@@ -10,7 +10,7 @@ import anyio
 
 T = TypeVar("T")
 
-GATHERING_ROUNDS = 3  # of the event loop: a client that has just written needs two to get here
+GATHERING_ROUNDS = 3  # A client that has just written needs two rounds of the event loop to get here.
 
 
 @dataclass
@@ -44,7 +44,8 @@ class GroupCommit:
                 for job in jobs:
                     job.result = job.work()
         except Exception as error:
-            is_nobodys_fault = isinstance(error, sqlite3.OperationalError)  # locked, or the disk is full
+            # The database is locked, or the disk is full.
+            is_nobodys_fault = isinstance(error, sqlite3.OperationalError)
             for job in jobs:
                 if len(jobs) == 1 or is_nobodys_fault:
                     job.error = error

@@ -108,7 +108,7 @@ def count(db: Database) -> int:
 
 
 def mark_played(db: Database, ids: Collection[int] | None = None) -> None:
-    """With no ids, all."""
+    """With no ids, every message is marked."""
     if ids is None:
         db.execute("UPDATE messages SET played = 1 WHERE NOT played")
     else:

@@ -63,7 +63,7 @@ def _select(db: Database, where: str, *values: Any, limit: int = -1) -> list[Rec
 
 
 def held(db: Database) -> list[Record]:
-    """Longest wait first."""
+    """The held requests, longest wait first."""
     return _select(db, "held")
 
 

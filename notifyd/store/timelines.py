@@ -13,7 +13,7 @@ from notifyd.model.sessions import Session, State, apply
 from notifyd.model.timeline import Timeline
 from notifyd.store.database import Database
 
-if TYPE_CHECKING:  # `fleet bar` has no time to load the adapters
+if TYPE_CHECKING:  # `fleet bar` has no time to load the adapters.
     from hooks.report import Report
 
 MAX_STEPS = 200
@@ -70,7 +70,7 @@ def of_report(db: Database, report: "Report") -> Timeline:
 
 
 def named(db: Database, host: str, agent: str, session_id: str, cwd: str) -> Timeline:
-    """It is made if it is new."""
+    """The session with this name. It is made if it is new."""
     key = (host, agent, session_id, "" if session_id else cwd.rstrip("/"))
     query = f"SELECT {COLUMNS} FROM sessions WHERE (host, agent, session_id, fallback_cwd) = (?, ?, ?, ?)"
     if not (row := db.execute(query, key).fetchone()):
@@ -102,7 +102,7 @@ def add_step(db: Database, timeline: Timeline, event: Event, now: int) -> tuple[
     else:
         base, base_ts, steps = _history(db, timeline.id)
         if event.ts < base_ts:
-            return Session(), timeline  # too late to bear on the state
+            return Session(), timeline  # It is too late to bear on the state.
         before = reduce(apply, (step for _, step in steps if step.ts <= event.ts), base)
         later = [step for _, step in steps if step.ts > event.ts]
     state = reduce(apply, later, apply(before, event))
@@ -127,7 +127,7 @@ def save(db: Database, timeline: Timeline) -> None:
 
 
 def _history(db: Database, timeline_id: int) -> tuple[Session, int, list[tuple[int, Event]]]:
-    """What is damaged is left out."""
+    """Returns the state before the steps, its time, and the steps. What is damaged is left out."""
     stored, base_ts = db.execute(
         "SELECT CAST(base AS BLOB), base_ts FROM sessions WHERE id = ?", (timeline_id,)
     ).fetchone()

@@ -38,7 +38,7 @@ class Tmux(Terminal):
         return ["tmux", *(("-S", self.socket) if self.socket else ()), *words]
 
     def run(self, *words: str, stdin: bytes = b"") -> str:
-        argv = ["tmux", "-u", *self.argv(*words)[1:]]  # outside a UTF-8 locale it would mangle paths
+        argv = ["tmux", "-u", *self.argv(*words)[1:]]  # Outside a UTF-8 locale, tmux would mangle paths.
         try:
             result = subprocess.run(argv, input=stdin, capture_output=True, timeout=TIMEOUT_SECS)
         except FileNotFoundError:
@@ -50,7 +50,7 @@ class Tmux(Terminal):
         return os.fsdecode(result.stdout)
 
     def panes(self) -> list[Pane]:
-        end = os.urandom(8).hex()  # a path may hold any separator that we could choose
+        end = os.urandom(8).hex()  # A path may hold any separator that we could choose.
         try:
             listing = self.run(
                 "list-panes", "-a", "-F", f"#D #{{pane_pid}} #{{pane_tty}} #S:#I.#P{end}#{{pane_current_path}}{end}"
@@ -61,7 +61,7 @@ class Tmux(Terminal):
         for line in listing.split(f"{end}\n")[:-1]:
             head, path = line.split(end)
             pane_id, pid, tty, name = head.split(" ", 3)
-            panes[pane_id] = Pane(pane_id, int(pid), name, path, tty)  # grouped sessions list a pane twice
+            panes[pane_id] = Pane(pane_id, int(pid), name, path, tty)  # Grouped sessions list a pane twice.
         return list(panes.values())
 
     def latest_client(self) -> str | None:

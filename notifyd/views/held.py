@@ -34,7 +34,7 @@ def is_waiting(record: Record) -> bool:
 
 
 def waiting(db: Database) -> list[Record]:
-    """Longest wait first."""
+    """The held requests whose hooks still wait, longest wait first."""
     return list(filter(is_waiting, requests.held(db)))
 
 

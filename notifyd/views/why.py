@@ -10,7 +10,7 @@ from notifyd.store.entries import HOOK, Entry
 
 
 def _without_a_record(db: Database, entry: Entry) -> dict[str, Any]:
-    """A stage that never ran leaves none."""
+    """Explain a stage that never ran, and so left no record."""
     if entry.uid.startswith("import-"):
         return {"outcome": Result.HELD_BACK, "reason": "it was imported", "ts": entry.ts}
     timeline, request = timelines.by_id(db, entry.session), requests.by_uid(db, entry.uid)

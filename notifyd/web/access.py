@@ -23,7 +23,7 @@ PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "tailscale-", 
 
 PORT = re.compile(r":\d+$")
 
-Device = tuple[int, str]  # id, name
+Device = tuple[int, str]  # A device is its id and its name.
 
 
 class Needs(Enum):

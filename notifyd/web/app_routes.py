@@ -70,7 +70,7 @@ async def _subscribe(call: Call) -> Fields:
     endpoint, keys = text(fields, "endpoint"), as_object(fields.get("keys"))
     if not (endpoint.startswith(("https://", "http://")) and text(keys, "p256dh") and text(keys, "auth")):
         raise BadRequest("A subscription takes an http(s) `endpoint`, and `keys` with `p256dh` and `auth`.")
-    push.public_key(call.services.home)  # so that two senders never race to make it
+    push.public_key(call.services.home)  # The key is made now, so that two senders never race to make it.
     subscription = devices.Subscription(endpoint, call.device[0], keys["p256dh"], keys["auth"])
     call.services.writer.write(devices.subscribe, subscription)
     return {"success": True}

@@ -22,7 +22,7 @@ from notifyd.web.access import Gate, Needs
 from notifyd.web.calls import Call, Handler, as_response
 from notifyd.web.timeouts import ImpatientProtocol
 
-MAX_HEAD = 512 << 10  # a message of 64 KiB triples in a query
+MAX_HEAD = 512 << 10  # A message of 64 KiB triples in a query.
 EVERY_RESPONSE = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 ROUTES = (*stream_routes.ROUTES, *app_routes.ROUTES)
 
@@ -35,7 +35,7 @@ def _secured(response: Response) -> Response:
 def _endpoint(gate: Gate, method: str, needs: Needs, handle: Handler) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         try:
-            if request.method != method:  # Starlette lets HEAD in wherever GET goes, and some GETs post a message
+            if request.method != method:  # Starlette lets HEAD in wherever GET goes, and some GETs post a message.
                 raise HTTPException(404)
             result = await handle(Call(gate, request, await gate.admit(request, needs)))
             return _secured(result if isinstance(result, Response) else as_response(result))
@@ -69,10 +69,10 @@ def application(services: Services) -> Starlette:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # they are the daemon's
+        yield  # The signals are the daemon's to handle.
 
     async def main_loop(self) -> None:
-        await anyio.sleep_forever()  # uvicorn's own wakes ten times a second
+        await anyio.sleep_forever()  # uvicorn's own loop wakes ten times a second.
 
 
 async def serve(services: Services, listener: socket.socket) -> None:

@@ -42,7 +42,7 @@ async def _events(call: Call) -> Response:
     items = feed.follow(
         call.services, message.number("since_id", since) if since else None, "all" in query and bool(call.device)
     )
-    first = await anext(items)  # fixes the start before the client is told that it is connected
+    first = await anext(items)  # This fixes the start before the client is told that it is connected.
 
     def framed(item: Fields) -> bytes:
         if record := item.get("record"):
@@ -56,7 +56,7 @@ async def _events(call: Call) -> Response:
             yield framed(first)
             async for item in items:
                 if call.device and not call.gate.device_of(call.request):
-                    return  # it was revoked
+                    return  # The device was revoked.
                 yield framed(item)
 
     return StreamingResponse(frames(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})

@@ -45,7 +45,7 @@ class Audio(Channel):
             self._news.set()
 
     def position(self, entry_id: int) -> int:
-        """From 1, not counting what is being played."""
+        """The row's place in the queue, from 1 and not counting what is being played."""
         return next((at for at, (alert, _) in enumerate(self.waiting, 1) if alert.entry.id == entry_id), 1)
 
     def _take(self, wanted: Callable[[Alert], bool]) -> list[Item]:

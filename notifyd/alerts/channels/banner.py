@@ -97,7 +97,7 @@ class Plyer:
         title, body = one_line(alert.title), alert.body
         if sys.platform == "linux":
             body = _as_argument(body)
-            if os.path.isdir("/app"):  # it then takes this for a Flatpak, and puts both in single quotes
+            if os.path.isdir("/app"):  # plyer then takes this for a Flatpak, and puts both in single quotes.
                 title, body = title.replace("\\", "\\\\").replace("'", "\\'"), body.replace("'", "\\'")
         with self._busy, warnings.catch_warnings(action="ignore"):
             notification.notify(title=title, message=body, app_name="notifyd")
@@ -146,7 +146,7 @@ class Banners(Channel):
         self.send(Alert.notice(uid, title, text), lambda *_: None)
 
     async def tell_now(self, title: str, text: str) -> None:
-        """The same, where no queue is running."""
+        """Show a notice at once, for a caller that has no queue running."""
         self._notifiers = notifiers(self._press)
         await self._show(Alert.notice("", title, text))
 
@@ -169,7 +169,7 @@ class Banners(Channel):
                         await self._notifiers[0].withdraw(job)
                 elif job[0].entry.uid in self._wanted:
                     result, reason = failure or await self._show(job[0])
-                    failure = (result, reason) if result is Result.FAILED else None  # the rest would fare the same
+                    failure = (result, reason) if result is Result.FAILED else None  # The rest would fare the same.
                     job[1](result, reason)
                 else:
                     job[1](Result.HELD_BACK, "it was dealt with before its turn")

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 # A phone shows about this much of a notification above its buttons.
 MAX_CHARACTERS, MAX_LINES = 400, 8
 MAX_BODY = 2000
-SILENCE_SECS = 120  # the server sends a keepalive every 45 s
+SILENCE_SECS = 120  # The server sends a keepalive every 45 s.
 RETRY_SECS = (1, 60)
 PRESS_LASTS_SECS = 30
 
@@ -130,12 +130,12 @@ class Ntfy(Phone):
         settings = self._config().ntfy
         if (wanted := settings if settings.approvals else None) != self._listening:
             self._listening = wanted
-            if wanted:  # a daemon thread, since its read cannot be interrupted
+            if wanted:  # The thread must not hold up an exit, since its read cannot be interrupted.
                 token = anyio.lowlevel.current_token()
                 threading.Thread(target=self._listen, args=(wanted, token), daemon=True).start()
 
     def _listen(self, settings: config.Ntfy, token: Any) -> None:
-        since, pause = "10m", RETRY_SECS[0]  # a button may have been pressed while the daemon was away
+        since, pause = "10m", RETRY_SECS[0]  # A button may have been pressed while the daemon was away.
         while self._listening is settings:
             try:
                 url = f"{reply_url(settings)}/json?since={since}"

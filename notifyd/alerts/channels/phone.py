@@ -27,12 +27,12 @@ def refused(service: str, status: int) -> Undelivered:
 
 
 def clipped(text: str, size: int) -> str:
-    """To this many bytes."""
+    """The text, cut to this many bytes."""
     data = text.encode()
     return text if len(data) <= size else data[: size - 3].decode(errors="ignore") + "…"
 
 
-Send = Callable[[], None]  # blocks, and raises Undelivered
+Send = Callable[[], None]  # It blocks, and raises Undelivered.
 
 
 class Phone(Channel):

@@ -21,7 +21,7 @@ from notifyd.text import one_line, visible
 # Push services demand a contact, and Apple's refuses one at localhost.
 CONTACT = "mailto:notifyd@example.com"
 KEEP_SECS = 3600
-MAX_TITLE, MAX_BODY = 200, 1500  # in bytes: with JSON's escapes, all must fit in 4 KiB
+MAX_TITLE, MAX_BODY = 200, 1500  # These are in bytes. With JSON's escapes, all must fit in 4 KiB.
 
 
 def vapid_key(home: Home) -> Any:
@@ -72,7 +72,7 @@ class Push(Phone):
         from pywebpush import WebPushException, webpush
 
         info = {"endpoint": subscription.endpoint, "keys": {"p256dh": subscription.p256dh, "auth": subscription.auth}}
-        claims = {"sub": CONTACT}  # a new one each time, as pywebpush writes the audience into it
+        claims = {"sub": CONTACT}  # It is made anew each time, as pywebpush writes the audience into it.
         key, urgent = vapid_key(self._home), {"Urgency": "high"}
         try:
             webpush(info, payload, key, claims, timeout=TIMEOUT_SECS, ttl=KEEP_SECS, headers=urgent)

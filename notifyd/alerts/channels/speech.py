@@ -48,7 +48,7 @@ def gist(text: str) -> str:
 
 def for_event(entry: Entry) -> str:
     lead = f"{entry.agent.capitalize()} {PHRASES[entry.kind]}" + (f" in {entry.project}" if entry.project else "")
-    said = "" if entry.kind in (Kind.APPROVAL, Kind.ERROR) else gist(entry.summary)  # those are commands and JSON
+    said = "" if entry.kind in (Kind.APPROVAL, Kind.ERROR) else gist(entry.summary)  # Those are commands and JSON.
     return _clipped(f"{lead}: {said}" if said else f"{lead}.", MAX_SPOKEN)
 
 

@@ -26,7 +26,7 @@ from notifyd.views.request import RequestView
 log = logging.getLogger(__name__)
 
 SWEEP_SECS = 0.5
-REDIAL_GRACE_SECS = 3  # hooks dial every 500 ms
+REDIAL_GRACE_SECS = 3  # Hooks dial every 500 ms.
 
 
 class WaitingHook(Protocol):
@@ -98,7 +98,7 @@ class Broker:
                 await self._news.wait()
 
     def _ours(self) -> list[Record]:
-        """A linked machine holds its own."""
+        """The requests that are held here. A linked machine holds its own."""
         linked = links.listed(self._db)
         return [record for record in requests.held(self._db) if record.entry.host not in linked]
 

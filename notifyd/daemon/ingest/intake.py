@@ -56,7 +56,7 @@ async def prepare(envelope: Envelope, uid: str, fault: str = "") -> Report | Non
         report = read_report(envelope, uid, fault)
     except Unreadable:
         raise
-    except Exception as error:  # one odd payload must not block the spool behind it
+    except Exception as error:  # One odd payload must not block the spool behind it.
         log.exception("The %s adapter failed on %s.", envelope.agent, envelope.raw_event)
         raise Unreadable(f"the adapter failed: {error!r}") from None
     if not report or report.host:

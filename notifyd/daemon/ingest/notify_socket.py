@@ -59,7 +59,7 @@ class NotifySocket:
             log.error("Cannot write to the database: %s. Events go to the spool meanwhile.", error)
             outcome = refusal(error)
             for fields, _ in batch:
-                if not fields.get("id"):  # its sender will never learn of the failure
+                if not fields.get("id"):  # Its sender will never learn of the failure.
                     await spool.add(self._services.home, msgspec.json.encode(fields) + b"\n")
         ids = [fields["id"] for fields, _ in batch if fields.get("id")]
         batch.clear()

@@ -87,7 +87,7 @@ class Connection:
                         await anyio.wait_writable(self._socket)
         except OSError:
             with suppress(OSError):
-                self._socket.shutdown(socket.SHUT_WR)  # so that later replies fail at once
+                self._socket.shutdown(socket.SHUT_WR)  # Later replies then fail at once.
             return False
         return True
 
@@ -103,7 +103,7 @@ class Listener:
         self._connections = 0
         self._socket = socket.socket(socket.AF_UNIX)
         path.unlink(missing_ok=True)
-        self._socket.bind(path.name)  # the full path may be too long for a socket
+        self._socket.bind(path.name)  # The full path may be too long for a socket.
         path.chmod(0o600)
         self._socket.listen(MAX_CONNECTIONS)
         self._socket.setblocking(False)
