@@ -127,7 +127,7 @@ class Adapter:
         return bool(self.name) and program.replace(".", "-").partition("-")[0] == self.name
 
     def last_words(self, payload: Payload, ts: int) -> str | None:
-        """Returns a finished turn's text from the transcript: "" if there is none, and None if it is not written yet."""
+        """A finished turn's text from the transcript: "" if there is none, and None if it is not written yet."""
         return ""
 
     def hints(self, session_id: str, path: str) -> Hints | None:
