@@ -1,5 +1,3 @@
 """What the agents say: the shim that they run, and one adapter for each."""
 
-from hooks import old_names
-
-old_names.install()
+__import__("notifyd")  # This lets the module paths of earlier releases be imported.

@@ -8,10 +8,12 @@ from typing import Literal
 
 from hooks import describe, shim
 from hooks.decisions import Asks, Choices, Decision
+from hooks.dialogs import Dialogs
 from hooks.envelope import Envelope, Parent, Unreadable
 from hooks.events import Event, Kind, Place
 from hooks.hints import Hints
 from hooks.payload import Payload, as_object, fingerprint, text
+from hooks.peers import Offer, ServerPeer
 
 CONVENTIONAL_NAMES = {
     **dict.fromkeys(
@@ -50,9 +52,11 @@ class Adapter:
     registrations: tuple[Registration, ...] = ()
     env: tuple[str, ...] = ()  # The shim passes these variables on.
     deciding_event = ""  # Only this event's hook can print a decision.
-    # The terminal asks while the hook waits if at least one of these variables is set, and none has another value.
+    # The terminal asks while the hook waits if at least one of these variables is set, and each has a listed value.
     asks_meanwhile_if: tuple[tuple[str, str], ...] = ()
     hooks_every_call = False
+    prompting_event = ""  # The hook of this event cannot decide, but the terminal's prompt waits for it.
+    dialogs: Dialogs | None = None
     has_reply_in_transcript = False  # Its finish carries no text, so `last_words` reads a file.
     session_variable = ""  # This names the session to an MCP server that the agent starts.
     replies_by: Literal["typing", "queue"] | None = None
@@ -109,6 +113,19 @@ class Adapter:
         if tool in ("", "Bash", "bash", "shell") and text(tool_input, "command"):
             return describe.command(as_object(tool_input))
         return describe.call(tool, tool_input, cwd)
+
+    def read_offer(self, offer: Offer, payload: Payload) -> Event:
+        """The event of a peer's request. `payload` spells the same as a hook would, so that the two are paired."""
+        if offer.kind == "approval" and (event := self.read("PermissionRequest", "", payload)):
+            return event
+        description = (
+            describe.choices(offer.questions) if offer.kind == "question" else describe.plan(text(offer.input, "plan"))
+        )
+        return describe.asked(Kind.QUESTION, description, offer.tool, offer.input, calls=(self.fingerprint(payload),))
+
+    def server(self, place: Place) -> tuple[str, type[ServerPeer]] | None:
+        """The socket of the server that runs this session, and the client for it."""
+        return None
 
     def files_at_stake(self, payload: Payload) -> list[str]:
         """The paths that a request would replace or delete whole, without showing what they hold."""

@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from hooks.events import Block
+
 
 class Asks(StrEnum):
     """When the agent's own terminal asks about a call whose hook is waiting."""
@@ -24,17 +26,27 @@ class Wait(Struct, frozen=True):
     hold_all: bool = False
     started: str = ""  # This tells the hook from a later process with the same pid.
     launchers: tuple[int, ...] = ()  # These are the processes above the agent, up to `managed_by`.
+    has_other_route: bool = False  # It can be decided from outside while its prompt is on screen.
 
 
 class Option(Struct, frozen=True):
     label: str
-    description: str
+    description: str = ""
 
 
 class Question(Struct, frozen=True):
     text: str
-    options: tuple[Option, ...]
-    multiple: bool
+    options: tuple[Option, ...] = ()
+    multiple: bool = False
+
+    def picked(self, answer: str) -> list[int]:
+        """The indexes of the options that an answer names. There are none if it is the user's own words."""
+        found, rest = [], f"{answer}, "
+        labels = sorted(enumerate(f"{option.label}, " for option in self.options), key=lambda each: -len(each[1]))
+        while rest and (fitting := [(at, label) for at, label in labels if rest.startswith(label) and at not in found]):
+            found.append(fitting[0][0])
+            rest = rest.removeprefix(fitting[0][1])
+        return sorted(found) if not rest and (self.multiple or len(found) == 1) else []
 
 
 class Grant(Struct, frozen=True):
@@ -51,6 +63,16 @@ class Choices(Struct, frozen=True):
     questions: tuple[Question, ...] = ()
     grants: tuple[Grant, ...] = ()
     is_plan: bool = False
+
+
+class FullRequest(Struct, frozen=True):
+    """All that a human must see of a request, and all that can be said to it."""
+
+    tool: str
+    tool_input: Any
+    detail: tuple[Block, ...]
+    choices: Choices = Choices()
+    warning: str | None = None
 
 
 class Decision(Struct, frozen=True):

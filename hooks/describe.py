@@ -2,8 +2,12 @@
 
 import difflib
 import json
+from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import asdict
+
+from hooks.decisions import Option, Question
 from hooks.events import Block, Event, Kind
 from hooks.payload import Payload, as_object, objects, text
 
@@ -64,6 +68,22 @@ def questions(tool_input: Payload) -> Description:
             )
         blocks.append(Block("text", "\n".join(lines)))
     return " ".join(text(question, "question") for question in asked_for) or "Has a question", tuple(blocks)
+
+
+def choices(asked_for: Sequence[Question]) -> Description:
+    spelt = [{"question": each.text, "options": list(map(asdict, each.options))} for each in asked_for]
+    return questions({"questions": spelt})
+
+
+def plan(words: str) -> Description:
+    lines = [line.strip("# ") for line in words.splitlines() if line.strip("# ").lower() not in ("", "plan")]
+    return f"Plan: {lines[0]}" if lines else "Has a plan to review", (Block("text", words),)
+
+
+def as_question(question: Payload) -> Question:
+    """Several agents spell a question like this."""
+    options = (Option(text(each, "label"), text(each, "description")) for each in objects(question.get("options")))
+    return Question(text(question, "question"), tuple(options), question.get("multiSelect") is True)
 
 
 def call(tool: str, tool_input: Any, cwd: str) -> Description:

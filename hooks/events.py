@@ -27,6 +27,7 @@ class Kind(StrEnum):
     SEEN = "seen"  # The user jumped to the session.
     ALLOWED = "allowed"  # This and the next two happen through notifyd.
     DENIED = "denied"
+    HELD = "held"  # The request can now be decided from outside, and its prompt is on screen.
     RELEASED = "released"  # The request's hook no longer waits.
 
 

@@ -255,10 +255,12 @@ def leave_for_later(home: str, line: bytes) -> None:
 
 def expected_hold(line: bytes, rule: Rule) -> bytes:
     """How the daemon would probably hold this request. It stands only until the daemon speaks."""
-    asks_meanwhile_if, hooks_every_call, _ = rule
+    asks_meanwhile_if, hooks_every_call, denial = rule
+    if not denial:
+        return b""  # This hook cannot decide, so it waits only if the daemon says so.
     if MANAGED in posix.environ and (HOLD_ALL in posix.environ or not hooks_every_call):
         return DENYING
-    signs = [posix.environ[name] == value for name, value in asks_meanwhile_if if name in posix.environ]
+    signs = [(name, posix.environ[name]) in asks_meanwhile_if for name, _ in asks_meanwhile_if if name in posix.environ]
     if signs and all(signs) and rb"\"agent_id\"" not in line:
         return SHOWN
     return HIDDEN if not hooks_every_call and posix.access(AWAY, posix.F_OK) else b""

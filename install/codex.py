@@ -17,7 +17,8 @@ from install.json_document import BOM, JsonDocument
 from install.mcp import McpEntry, TomlEntry
 from install.script import is_hook_command
 
-UNTRUSTED = "Codex skips hooks that you have not trusted.", 'Start `codex` and choose "Trust all and continue".'
+TRUST_FIX = "Codex skips hooks that you have not trusted.", 'Start `codex` and choose "Trust all and continue".'
+UNTRUSTED = " ".join(TRUST_FIX)
 APP_SERVER_SECS = 10
 
 
@@ -49,7 +50,7 @@ class CodexWiring(HookGroups):
             return f"Codex cannot read {config_path}: {error}.", "Correct it."
         if as_object(config.get("features")).get("hooks") is False:
             return f"Hooks are switched off under [features] in {config_path}.", "Remove that line."
-        return None if self._is_trusted(document, as_object(as_object(config.get("hooks")).get("state"))) else UNTRUSTED
+        return None if self._is_trusted(document, as_object(as_object(config.get("hooks")).get("state"))) else TRUST_FIX
 
     def _is_trusted(self, document: JsonDocument, state: dict[str, Any]) -> bool:
         for event, group_index, index in self._ours(document):

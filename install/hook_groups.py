@@ -43,6 +43,8 @@ class HookGroups(Wiring):
             if present := [position for position in self._ours(document) if position[0] == event]:
                 _, group_index, index = present[0]
                 document.set(("hooks", event, group_index, "hooks", index), group["hooks"][0])
+                if registration.matcher and len(document.get("hooks", event, group_index, "hooks")) == 1:
+                    document.set(("hooks", event, group_index, "matcher"), registration.matcher)
                 for repeat in reversed(present[1:]):
                     _remove(document, repeat)
             else:

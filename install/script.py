@@ -64,7 +64,10 @@ def _rule(adapter: Adapter) -> shim.Rule:
 
 def shim_rules() -> dict[tuple[str, str], shim.Rule]:
     """For each agent and event whose hook can wait, what the shim needs to guess at a hold."""
-    return {(name, each.deciding_event): _rule(each) for name, each in ADAPTERS.items() if each.deciding_event}
+    rules = {(name, each.deciding_event): _rule(each) for name, each in ADAPTERS.items() if each.deciding_event}
+    return rules | {
+        (name, each.prompting_event): ((), False, b"") for name, each in ADAPTERS.items() if each.prompting_event
+    }
 
 
 def write_script(home: Path, edits: Edits) -> None:

@@ -1,5 +1,7 @@
 """The daemon, its store and its commands."""
 
-import hooks  # noqa: F401  # This lets the module paths of earlier releases be imported.
+from notifyd import old_names
+
+old_names.install()
 
 __version__ = "0.1.0"

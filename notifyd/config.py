@@ -17,7 +17,8 @@ Seconds = Annotated[float, Meta(ge=0, le=10**6)]
 Level = Literal["trace", "debug", "info", "warn", "error", "success"]
 Way = Literal["banner", "audio", "phone"]
 RowKind = Literal["*", "approval", "question", "error", "done", "idle", "message"]
-CHOICES = {"log_level": Level, "channels": Way, "kind": RowKind}
+RouteName = Literal["hook", "agent", "pane"]
+CHOICES = {"routes": RouteName, "log_level": Level, "channels": Way, "kind": RowKind}
 Command = str | tuple[str, ...]
 
 DEFAULT_HOST = "127.0.0.1"
@@ -83,6 +84,7 @@ class Audio(Section, frozen=True):
 
 
 class Approvals(Section, frozen=True):
+    routes: tuple[RouteName, ...] = get_args(RouteName)
     managed_timeout_secs: Annotated[float, Meta(ge=1, le=630)] = 600  # The hook itself denies at 640.
     away_after_secs: Annotated[float, Meta(ge=1, le=10**6)] = 300
 

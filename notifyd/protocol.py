@@ -36,7 +36,10 @@ class Operation(Struct, Generic[R], tag_field="op", tag=str.lower):
 
     def to_fields(self) -> Fields:
         fields: Fields = msgspec.to_builtins(self)
-        return fields
+        # The first release cannot read a deadline of null.
+        return {
+            name: value for name, value in fields.items() if value is not None or name not in Timed.__struct_fields__
+        }
 
     def read_reply(self, fields: Fields) -> R:
         (kind,) = get_args(self.__orig_bases__[0])  # type: ignore[attr-defined]
@@ -70,7 +73,7 @@ class Running(Reply):
     instance: str
     web: str | None
     problems: dict[str, str]  # Each whole message is listed under the part that has the problem.
-    fixes: dict[str, str] = {}  # These are the ends of those messages that say what to do.
+    fixes: dict[str, str] = {}  # Each is the part of that message that says what to do.
 
 
 class Ping(Operation[Running]):
@@ -133,6 +136,7 @@ class Match(Reply, omit_defaults=True):
     id: str | None = None
     session_id: str | None = None
     miss: str = ""
+    note: str = ""  # This is what the user should know of a decision that arrived.
     code: str = ""
 
 
@@ -162,6 +166,15 @@ class Await(Operation[Verdict]):
     session_id: str
     tool: str = ""
     context: str = ""
+
+
+class Attach(Operation[Reply]):
+    """A plugin's first line on notify.sock. The connection then carries the messages of `routes/plugins.py`."""
+
+    agent: Name
+    session_id: Name
+    cwd: Annotated[str, Meta(max_length=4096)] = ""
+    takes_replies: bool = False
 
 
 class AwaySet(Reply):

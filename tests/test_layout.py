@@ -42,4 +42,9 @@ def test_every_operation_of_the_protocol_has_a_handler():
     kinds = {
         each for each in vars(protocol).values() if isinstance(each, type) and issubclass(each, protocol.Operation)
     }
-    assert kinds - {kind for kind, _ in HANDLERS.values()} == {protocol.Operation, protocol.Timed, protocol.Await}
+    assert kinds - {kind for kind, _ in HANDLERS.values()} == {
+        protocol.Operation,
+        protocol.Timed,
+        protocol.Await,
+        protocol.Attach,
+    }

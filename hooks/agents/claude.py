@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from hooks import describe, overwrites
 from hooks.adapter import Adapter, Registration, boxed_draft, pid_from, waiting
-from hooks.decisions import Asks, Choices, Decision, Grant, Option, Question
+from hooks.decisions import Asks, Choices, Decision, Grant
+from hooks.dialogs import Dialogs
 from hooks.envelope import Envelope, Unreadable, parse_json
 from hooks.events import EVERY_OWNER, Block, Event, Kind, Place
 from hooks.hints import Hints, read_end
@@ -46,7 +47,24 @@ class Claude(Adapter):
     session_variable = "CLAUDE_CODE_SESSION_ID"
     replies_by = "typing"
     deciding_event = "PermissionRequest"
-    asks_meanwhile_if = (("CLAUDE_CODE_SESSION_ATTENDED", "1"), ("CLAUDE_CODE_ENTRYPOINT", "cli"))
+    asks_meanwhile_if = (
+        ("CLAUDE_CODE_SESSION_ATTENDED", "1"),
+        *(("CLAUDE_CODE_ENTRYPOINT", host) for host in ("cli", "claude-vscode", "claude-desktop")),
+    )
+    dialogs = Dialogs(
+        top="─",
+        bottom=r"esc\sto\scancel",
+        asks_approval=r"(?m)^Do you want to ",
+        asks_about_command=r"(?m)^Bash command",
+        command=r"(?:╌\n|(?P<top>\A))(?P<command>[^╌]*)\n╌\n[^╌]*\Z",
+        yes="Yes",
+        no="No",
+        reason_goes="tab",
+        blockers={
+            r"Send or clear your message": "its prompt holds a half-typed draft",
+            r"(?m)^─\n.* +\d+ of \d+$": "several requests are queued in its dialog",
+        },
+    )
 
     def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
         event = self._read(name, qualifier, payload)
@@ -93,7 +111,9 @@ class Claude(Adapter):
 
     def _question(self, tool: str, payload: Payload, early: bool) -> Event:
         tool_input = as_object(self.tool_input(payload))
-        description = describe.questions(tool_input) if tool == QUESTION_TOOL else _plan(text(tool_input, "plan"))
+        description = (
+            describe.questions(tool_input) if tool == QUESTION_TOOL else describe.plan(text(tool_input, "plan"))
+        )
         calls = (self.fingerprint(payload),)
         return describe.asked(Kind.QUESTION, description, tool, tool_input, calls=calls, early=early)
 
@@ -161,14 +181,15 @@ class Claude(Adapter):
     def asks(self, envelope: Envelope, place: Place) -> Asks:
         if place.headless or envelope.env.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"):
             return Asks.NEVER
-        in_terminal = {
-            envelope.env[name] == value for name, value in self.asks_meanwhile_if if name in envelope.env
-        } == {True}
+        signs = [(name, envelope.env[name]) for name, _ in self.asks_meanwhile_if if name in envelope.env]
+        in_terminal = bool(signs) and all(sign in self.asks_meanwhile_if for sign in signs)
         return Asks.MEANWHILE if in_terminal and not text(envelope.payload, "agent_id") else Asks.AFTERWARDS
 
     def choices(self, payload: Payload) -> Choices:
         if payload.get("tool_name") == QUESTION_TOOL:
-            return Choices(tuple(map(_choice, objects(as_object(self.tool_input(payload)).get("questions")))))
+            return Choices(
+                tuple(map(describe.as_question, objects(as_object(self.tool_input(payload)).get("questions"))))
+            )
         is_plan = payload.get("tool_name") == PLAN_TOOL
         updates = objects(payload.get("permission_suggestions")) or ([ACCEPT_EDITS] if is_plan else [])
         return Choices(grants=tuple(filter(None, map(_grant, updates))), is_plan=is_plan)
@@ -204,11 +225,6 @@ def _lost_cell(payload: Payload) -> tuple[Block, ...]:
     return (Block("text", f"{said} What is lost cannot be shown."),)
 
 
-def _choice(question: Payload) -> Question:
-    options = (Option(text(each, "label"), text(each, "description")) for each in objects(question.get("options")))
-    return Question(text(question, "question"), tuple(options), question.get("multiSelect") is True)
-
-
 def _grant(update: Payload) -> Grant | None:
     """A suggestion that cannot be put into words is not offered."""
     match update:
@@ -231,11 +247,6 @@ def _form(payload: Payload) -> tuple[str]:
 
 def _is_working_subagent(task: Payload) -> bool:
     return task.get("type") == "subagent" and task.get("status", "running") in ("running", "pending")
-
-
-def _plan(plan: str) -> describe.Description:
-    lines = [line.strip("# ") for line in plan.splitlines() if line.strip("# ").lower() not in ("", "plan")]
-    return f"Plan: {lines[0]}" if lines else "Has a plan to review", (Block("text", plan),)
 
 
 class StatusFile(Hints):

@@ -1,16 +1,20 @@
 """OpenAI Codex CLI."""
 
+import os
 import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from hooks import arguments, describe, overwrites
+from hooks import arguments, describe, dialogs, overwrites
 from hooks.adapter import Adapter, Registration, waiting
+from hooks.decisions import Choices, FullRequest
+from hooks.dialogs import Dialogs, Step
 from hooks.envelope import Envelope
 from hooks.events import REQUESTS, Block, Event, Kind, Place
 from hooks.hints import Hints, Transcript, records
-from hooks.payload import Payload, as_object, error_message, fingerprint, text
+from hooks.payload import Payload, as_object, error_message, fingerprint, objects, text
+from hooks.peers import ServerPeer
 
 QUESTION_TOOL = "request_user_input"
 HEADLESS_VERBS = {"exec", "e", "review"}
@@ -22,6 +26,19 @@ SWITCHES = {
 REPLACED_FILE = re.compile(r"^[ \t]*\*\*\* (Add File|Delete File|Move to): (.+?)[ \t\r]*$", re.MULTILINE)
 TITLE_PROMPT = "Generate a concise, single-line task title"
 PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
+
+
+def _answer(request: FullRequest, answers: tuple[str, ...]) -> Iterator[Step]:
+    """The user's own words go as a note on the last row, "None of the above"."""
+    for question, answer in zip(request.choices.questions, answers, strict=True):
+        if picked := question.picked(answer):
+            yield dialogs.choose(question.text, picked[0], question.options[picked[0]].label)
+        else:
+            last = len(question.options)
+            yield dialogs.once_shown(question.text, dialogs.DOWN)
+            yield from (dialogs.at_row(at, dialogs.DOWN) for at in range(1, last))
+            yield dialogs.at_row(last, dialogs.TAB)
+            yield from dialogs.type_in_row(last, answer)
 
 
 class Codex(Adapter):
@@ -36,6 +53,18 @@ class Codex(Adapter):
     )
     replies_by = "queue"
     deciding_event = "PermissionRequest"
+    dialogs = Dialogs(
+        top=r"Would you like to (?:run|make) the following .*|(?:Field|Question) \d+/\d+.*",
+        bottom=r"esc\sto\s(?:cancel|interrupt)(?:\sor\so\sto\sopen\sthread)?|enter\sto\ssubmit\s(?:answer|all)",
+        asks_approval=r"(?m)^(Would you like to (run|make) the following|Allow the .* MCP server to run tool)",
+        asks_about_command=r"\AWould you like to run",
+        command=r"(?ms)^\$ (?P<command>.*?)(?P<bottom>\n\[… \d+ lines\][^\n]*)?\Z",
+        yes=r"Yes, proceed \(y\)|Allow  +Run the tool and continue",
+        no=r"No, and tell Codex what to do differently \(esc\)|Cancel  +Cancel this tool call",
+        no_key="n",
+        asking_title="Action Required",
+        answer=_answer,
+    )
 
     def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
         if name == "PreToolUse" and payload.get("tool_name") == QUESTION_TOOL:
@@ -57,7 +86,31 @@ class Codex(Adapter):
     def fingerprint(self, payload: Payload) -> str:
         if payload.get("tool_name") == QUESTION_TOOL:
             return _question_call(payload.get("tool_input"))
+        # The server spells a patch and a tool's name in its own way, so only what both spellings share counts.
+        owner, tool, tool_input = text(payload, "agent_id"), text(payload, "tool_name"), payload.get("tool_input")
+        if tool == "apply_patch":
+            return fingerprint(
+                owner, tool, sorted(map(os.path.basename, PATCHED_FILE.findall(text(tool_input, "command"))))
+            )
+        if tool.startswith("mcp__"):
+            return fingerprint(owner, re.sub(r"[\W_]", "", tool), tool_input or {})
         return super().fingerprint(payload)
+
+    def choices(self, payload: Payload) -> Choices:
+        asked = objects(as_object(payload.get("tool_input")).get("questions"))
+        return Choices(tuple(map(describe.as_question, asked)) if payload.get("tool_name") == QUESTION_TOOL else ())
+
+    def server(self, place: Place) -> tuple[str, type[ServerPeer]] | None:
+        if not (place.shared and _codex_home(place)):
+            return None
+        from hooks.agents.codex_server import AppServer
+
+        return f"{_codex_home(place)}/app-server-control/app-server-control.sock", AppServer
+
+    def draft(self, screen: list[str]) -> str | None:
+        """Earlier prompts look the same, but the composer is the last of them."""
+        lines = [line for line in screen if line.startswith("›")]
+        return lines[-1][1:].strip() if lines and self.dialogs and not self.dialogs.read(screen) else None
 
     def describe(self, tool: str, tool_input: object, cwd: str) -> describe.Description:
         patch = text(tool_input, "command")
@@ -88,9 +141,13 @@ class Codex(Adapter):
         return argv if runs_its_own_hooks else [argv[0], "--no-daemon", *argv[1:]]
 
     def queue_command(self, session_id: str, place: Place, prompt: str) -> tuple[list[str], dict[str, str]]:
-        codex_home = place.hint_file.rpartition("/sessions/")[0]
+        codex_home = _codex_home(place)
         words = ["queue", f"--thread={session_id}", f"--message={prompt}"]
         return words, {"CODEX_HOME": codex_home} if codex_home else {}
+
+
+def _codex_home(place: Place) -> str:
+    return place.hint_file.rpartition("/sessions/")[0]
 
 
 def _replaced_files(payload: Payload) -> dict[str, str]:

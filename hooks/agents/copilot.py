@@ -7,21 +7,47 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from hooks import describe
+from hooks import describe, dialogs
 from hooks.adapter import Adapter, Registration, boxed_draft, pid_from, waiting
 from hooks.arguments import has_option
-from hooks.decisions import Decision
+from hooks.decisions import Choices, Decision, FullRequest, Option, Question
+from hooks.dialogs import Dialog, Dialogs, Step
 from hooks.envelope import Envelope
 from hooks.events import EVERY_OWNER, REQUESTS, Block, Event, Kind, Place
 from hooks.hints import Hints, Transcript, read_end, record_time, records
-from hooks.payload import Payload, as_object, error_message, fingerprint, text
+from hooks.payload import Payload, as_object, error_message, fingerprint, objects, text
+from hooks.peers import Offer
 
 QUESTION_TOOL = "ask_user"
 NEEDS_NO_HUMAN = ("shell_completed", "shell_detached_completed", "agent_completed", "agent_idle")
 # A reply that lies before a prompt, or before an earlier stop, is that of an earlier turn.
 TURN_RECORD = re.compile(rb'^{"type":"(assistant.message|user.message|hook.start".*"hookType":"agentStop)"')
 HEADLESS_FLAGS = ("-p", "--prompt")
+OTHER = "Other"
 TEXT_OPTIONS = ("-i", "--interactive", "-n", "--name")
+
+
+def _answer(request: FullRequest, answers: tuple[str, ...]) -> Iterator[Step]:
+    """Its form has no digits, so the cursor is walked to each row."""
+    for question, answer in zip(request.choices.questions, answers, strict=True):
+        labels, picked = [option.label for option in question.options], question.picked(answer)
+        dialogs.expect(not question.multiple, "several choices need Copilot's extension, or its terminal")
+        rows = [*labels, OTHER][: (picked[0] if picked else len(labels)) + 1] if labels else []
+        yield from (_with_cursor_on(label, dialogs.DOWN) for label in rows[:-1])
+        if picked:
+            yield _with_cursor_on(rows[-1], dialogs.ENTER)
+        else:
+            typed = dialogs.as_typed(answer)
+            yield _with_cursor_on(OTHER, typed) if labels else dialogs.once_shown(question.text, typed)
+            yield dialogs.once_shown(typed, dialogs.ENTER)
+
+
+def _with_cursor_on(label: str, key: str) -> Step:
+    def step(dialog: Dialog) -> str:
+        dialogs.expect(dialog.shows(f"❯ {label[:40]}"), "the cursor in its form was moved")
+        return key
+
+    return step
 
 
 class Copilot(Adapter):
@@ -38,6 +64,18 @@ class Copilot(Adapter):
     replies_by = "typing"
     deciding_event = "permissionRequest"
     hooks_every_call = True
+    dialogs = Dialogs(
+        top=r"╭|─(?=\nCopilot needs information)",
+        bottom=r"esc\sto\scancel\n╰|esc\scancel\n─",
+        asks_approval=r"(?m)^Do you want to ",
+        asks_about_command=r"(?m)^Do you want to run this command",
+        command=r"(?:┌\n|(?P<top>\A.*\n))(?P<command>[^┌└]*)\n└\n[^┌└]*Do you want to run this command\?\Z",
+        yes="Yes",
+        no=r"No, and tell Copilot what to do differently.*|No \(Esc\)",
+        reason_goes="row",
+        blockers={r"(?m)^Permission request \(\d+ remaining\)": "several requests are queued in its dialog"},
+        answer=_answer,
+    )
 
     def session_id(self, payload: Payload) -> str:
         # A subagent has an id of its own, but its transcript is the parent's.
@@ -97,6 +135,20 @@ class Copilot(Adapter):
             return describe.said(Kind.QUESTION, message, "Has a question", echo=True)
         return None if notification_type in NEEDS_NO_HUMAN else super().read("notification", notification_type, payload)
 
+    def fingerprint(self, payload: Payload) -> str:
+        return _call(text(payload, "tool_name"), self.tool_input(payload), text(payload, "cwd"))[0]
+
+    def read_offer(self, offer: Offer, payload: Payload) -> Event:
+        event = super().read_offer(offer, payload)
+        is_named_by_hooks = offer.tool in ("bash", "edit", QUESTION_TOOL) or "/" in offer.tool
+        return event if is_named_by_hooks else replace(event, calls=())
+
+    def choices(self, payload: Payload) -> Choices:
+        arguments = as_object(payload.get("toolArgs")) if payload.get("toolName") == QUESTION_TOOL else {}
+        fields = as_object(as_object(arguments.get("requestedSchema")).get("properties"))
+        asked = text(arguments, "message") if len(fields) == 1 else ""
+        return Choices(tuple(_question(asked or text(each, "title") or name, each) for name, each in fields.items()))
+
     def describe(self, tool: str, tool_input: object, cwd: str) -> describe.Description:
         path, change = text(tool_input, "file_path"), text(tool_input, "diff")
         if tool != "edit" or not change:
@@ -145,6 +197,15 @@ class Copilot(Adapter):
         return boxed_draft(screen)
 
 
+def _question(words: str, field: object) -> Question:
+    is_list = as_object(field).get("type") == "array"
+    values = as_object(as_object(field).get("items") if is_list else field)
+    labels = values.get("enumNames") or values.get("enum")
+    titled = [text(each, "title", "const") for each in objects(values.get("oneOf") or values.get("anyOf"))]
+    plain = ["Yes", "No"] if values.get("type") == "boolean" else labels if isinstance(labels, list) else titled
+    return Question(words, tuple(Option(str(label)) for label in plain), is_list)
+
+
 def _is_subagent(payload: Payload) -> bool:
     transcript = text(payload, "transcriptPath")
     foreign_transcript = "/session-state/" in transcript and text(payload, "sessionId") not in transcript
@@ -169,6 +230,8 @@ def _prompt(message: str, cwd: str) -> Event:
             return describe.asked(Kind.APPROVAL, describe.command(arguments), "bash", arguments, calls=calls)
         case "Edit file":
             return describe.said(Kind.APPROVAL, message, "", calls=_call("edit", {"path": subject}, cwd))
+        case "Path permission needed":
+            return describe.asked(Kind.APPROVAL, (message, (Block("text", message),)), "path", {"path": subject})
         case "Use MCP tool":
             return describe.said(Kind.APPROVAL, message, "", calls=_call(subject, None, cwd))
     return describe.said(Kind.APPROVAL, message, "Needs approval")

@@ -1,25 +1,65 @@
-"""Gemini CLI. Its hooks cannot approve, so it has markers and alerts only."""
+"""Gemini CLI. Its hooks cannot approve, so it is answered in its pane."""
 
 import os
+import re
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from hooks import describe
-from hooks.adapter import Adapter, Registration
+from hooks import describe, dialogs
+from hooks.adapter import Adapter, Registration, waiting
 from hooks.arguments import has_option
+from hooks.decisions import Choices, FullRequest, Option, Question
+from hooks.dialogs import Dialogs, Step
 from hooks.envelope import Envelope
 from hooks.events import Block, Event, Kind, Place
-from hooks.payload import Payload, as_object, fingerprint, text
+from hooks.payload import Payload, as_object, fingerprint, objects, text
 
 QUESTION_TOOL = "ask_user"
 NO_REPLY = "[no response text]"  # Gemini also says this after an API error, which nothing else reports.
+PLACEHOLDER = "Type your message"
+
+
+def _answer(request: FullRequest, answers: tuple[str, ...]) -> Iterator[Step]:
+    """Several questions lie on tabs, and end in a review."""
+    questions = request.choices.questions
+    for question, answer in zip(questions, answers, strict=True):
+        picked, count = question.picked(answer), len(question.options)
+        yield from (dialogs.choose(question.text, at, question.options[at].label) for at in picked)
+        if picked and question.multiple:
+            last_ticked = f"[x] {question.options[picked[-1]].label[:12]}"
+            # The rows after the options are "All of the above", the user's own words and "Done".
+            yield dialogs.once_shown(last_ticked, str(count + 3))
+        elif not picked:
+            typed = dialogs.as_typed(answer)
+            if count:
+                yield dialogs.choose(question.text, count + question.multiple, "")
+            yield dialogs.once_shown("Enter to submit", typed)
+            yield dialogs.once_shown(typed, dialogs.ENTER)
+    if len(questions) > 1:
+        yield dialogs.once_shown("Review your answers", dialogs.ENTER)
 
 
 class Gemini(Adapter):
     name = "gemini"
     registrations = (
-        *map(Registration, ("SessionStart", "BeforeAgent", "Notification", "AfterTool", "AfterAgent", "SessionEnd")),
-        Registration("BeforeTool", matcher=QUESTION_TOOL),
+        *map(Registration, ("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd")),
+        waiting("Notification"),
+        Registration("BeforeTool", matcher=f"{QUESTION_TOOL}|^mcp_"),  # A prompt does not say an MCP call's arguments.
+    )
+    prompting_event = "Notification"
+    replies_by = "typing"
+    dialogs = Dialogs(
+        top="╭",
+        bottom=r"(?:\(esc\)|Esc\sto\scancel)\n╰",
+        asks_approval=r"(?m)^(Allow execution of|Apply this change\?|Do you want to proceed\?)",
+        asks_about_command=r"(?m)^Allow execution of \[Shell",
+        command=r"┌\n(?P<top>\.\.\. .*hidden.*\n)?(?P<command>[^┌└]*)\n└\n[^┌└]*\Z",
+        yes="Allow once",
+        no=r"No, suggest changes \(esc\)",
+        asking_title="Action Required",
+        ready_title="Ready",
+        answer=_answer,
     )
 
     def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
@@ -30,12 +70,16 @@ class Gemini(Adapter):
             case "BeforeTool" if tool == QUESTION_TOOL:
                 calls = (fingerprint(tool),)
                 return describe.asked(Kind.QUESTION, describe.questions(tool_input), tool, tool_input, calls=calls)
+            case "BeforeTool" if mcp_tool := _mcp_tool(payload.get("mcp_context"), "server_name", "tool_name"):
+                description = describe.call(mcp_tool, tool_input, cwd)
+                return describe.asked(Kind.INTENT, description, mcp_tool, tool_input, calls=(fingerprint(mcp_tool),))
             case "Notification" if payload.get("notification_type") == "ToolPermission":
                 return _prompt(as_object(payload.get("details")), text(payload, "message"), cwd)
             case "AfterTool":
                 path = text(tool_input, "file_path")
                 subject = text(tool_input, "command") or (path and os.path.normpath(os.path.join(cwd, path)))
-                return Event(Kind.TOOL_DONE, calls=(fingerprint(subject or tool),))
+                mcp_tool = _mcp_tool(payload.get("mcp_context"), "server_name", "tool_name")
+                return Event(Kind.TOOL_DONE, calls=(fingerprint(mcp_tool or subject or tool),))
             case "AfterAgent":
                 reply = text(payload, "prompt_response")
                 return describe.said(Kind.DONE, "" if reply == NO_REPLY else reply, "Its turn ended with no reply")
@@ -51,6 +95,26 @@ class Gemini(Adapter):
         headless = has_option(process.argv, ("-p", "--prompt"), taking_any_text=("-i", "--prompt-interactive"))
         return replace(place, pid=process.pid, headless=headless)
 
+    def choices(self, payload: Payload) -> Choices:
+        return Choices(tuple(map(_question, objects(as_object(payload.get("tool_input")).get("questions")))))
+
+    def draft(self, screen: list[str]) -> str | None:
+        """Earlier prompts look the same, so only what lies below the last rule counts."""
+        _, rule, below = dialogs.plain(screen).rpartition("\n─\n")
+        if not rule or "╰" in below or not (line := re.search(r"(?m)^[>*](?: +(.*))?$", below)):
+            return None
+        return "" if (line[1] or PLACEHOLDER).startswith(PLACEHOLDER) else line[1]
+
+
+def _question(fields: Payload) -> Question:
+    question = describe.as_question(fields)
+    return replace(question, options=(Option("Yes"), Option("No"))) if fields.get("type") == "yesno" else question
+
+
+def _mcp_tool(fields: object, server_key: str, tool_key: str) -> str:
+    server, tool = text(fields, server_key), text(fields, tool_key)
+    return f"{server}/{tool}" if server and tool else ""
+
 
 def _prompt(details: Payload, message: str, cwd: str) -> Event:
     command, path = text(details, "command"), text(details, "filePath")
@@ -63,5 +127,6 @@ def _prompt(details: Payload, message: str, cwd: str) -> Event:
         )
     if path:
         description = f"Edit {describe.relative(path, cwd)}", (Block("diff", text(details, "fileDiff")),)
-        return describe.asked(Kind.APPROVAL, description, "edit", None, calls=(fingerprint(path),))
-    return describe.said(Kind.APPROVAL, message, "Needs approval")
+        return describe.asked(Kind.APPROVAL, description, "edit", {"file_path": path}, calls=(fingerprint(path),))
+    mcp_tool = _mcp_tool(details, "serverName", "toolName")
+    return describe.said(Kind.APPROVAL, message, "Needs approval", calls=(fingerprint(mcp_tool),) if mcp_tool else ())

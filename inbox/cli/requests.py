@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from hooks.old_names import keep_released_names
 from inbox.cli.answers import answer_to
 from notifyd.cli.base import format_option
 from notifyd.cli.formats import as_table, report, report_one
@@ -15,6 +14,7 @@ from notifyd.client import decisions
 from notifyd.clock import span
 from notifyd.errors import BadRequest, Problem
 from notifyd.home import Home
+from notifyd.old_names import keep_released_names
 from notifyd.protocol import Decide, Release
 from notifyd.store import database
 from notifyd.store.requests import Record
@@ -98,7 +98,7 @@ class CommandLineDecision:
             if not match.matched:
                 raise Miss(match.miss, record)
         said = f"{DONE[self._verb]} {record.short_id} ({record.entry.agent} in {record.entry.project}): "
-        lines = map(one_line, [said + record.entry.summary, *notes])
+        lines = map(one_line, filter(None, [said + record.entry.summary, *notes, match.note]))
         self._print(record, True, "\n".join(lines))
 
 

@@ -5,7 +5,6 @@ from contextlib import nullcontext
 
 import click
 
-from hooks.old_names import keep_released_names
 from inbox.cli.bar import show
 from inbox.jumping import go_to
 from notifyd import client
@@ -15,6 +14,7 @@ from notifyd.clock import SECOND, local_time, now_ms, parse_span, span
 from notifyd.errors import BadRequest, Problem
 from notifyd.home import Home
 from notifyd.model.timeline import Timeline
+from notifyd.old_names import keep_released_names
 from notifyd.protocol import SendReply, Snooze
 from notifyd.store import database, timelines
 from notifyd.views import bar as bar_view

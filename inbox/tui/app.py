@@ -56,6 +56,7 @@ class App:
         self._screen = self._screens[screen]
         self._dialog: Dialog | None = None
         self._pasting = False
+        self._under_way: list[Future[str]] = []
         self._message, self._message_until = urwid.Text(""), 0.0
         self._top_bar, self._bottom_bar = Bar(self._click), Bar(self._click)
         self._frame: urwid.Frame[Any, Any, Any] = urwid.Frame(self._screen.widget, header=self._top_bar)
@@ -74,6 +75,8 @@ class App:
         self._loop.set_alarm_in(0.3, self._tick)
         with suppress(KeyboardInterrupt):
             self._loop.run()
+            for outcome in self._under_way:  # The user must still learn if a reply was refused.
+                print(one_line(outcome.result()))
 
     def _tick(self, *_: object) -> None:
         """Keeps the waits current. The store is read again only when time alone may have changed a marker."""
@@ -188,12 +191,13 @@ class App:
         """`work` returns what to say once it is done."""
 
         def finished(outcome: Future[str]) -> None:
+            self._under_way.remove(outcome)
             with self._reporting():
                 self.say(outcome.result(), "green")
             self._draw()
 
         self.say(meanwhile)
-        background.run(self._loop, work, finished)
+        self._under_way.append(background.run(self._loop, work, finished))
 
     def open(self, dialog: Dialog) -> None:
         self._dialog = dialog

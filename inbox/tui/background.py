@@ -8,8 +8,8 @@ from concurrent.futures import Future
 import urwid
 
 
-def run(loop: urwid.MainLoop, work: Callable[[], str], finished: Callable[[Future[str]], None]) -> None:
-    """`finished` is called on the loop. Quitting does not wait for the thread."""
+def run(loop: urwid.MainLoop, work: Callable[[], str], finished: Callable[[Future[str]], None]) -> Future[str]:
+    """`finished` is called on the loop, if that is still running."""
     outcome: Future[str] = Future()
 
     def on_loop(_: bytes) -> bool:
@@ -25,3 +25,4 @@ def run(loop: urwid.MainLoop, work: Callable[[], str], finished: Callable[[Futur
         os.close(pipe)
 
     threading.Thread(target=in_thread, args=(loop.watch_pipe(on_loop),), daemon=True).start()
+    return outcome

@@ -30,7 +30,10 @@ class Deciding:
         self._host.say_now("Sending…")
         if not (match := decisions.send(self._host.home, replace(operation, via="TUI"))).matched:
             raise Problem(match.miss)
-        self._host.say(cell(f"{done} in {entry.project}: {entry.summary}", 78).rstrip(), "green")
+        said = (
+            f"{done}. {match.note}" if match.note else cell(f"{done} in {entry.project}: {entry.summary}", 78).rstrip()
+        )
+        self._host.say(said, "amber" if match.note else "green")
 
     def approve(self, is_all_shown: bool) -> None:
         if self.asked.choices.questions:

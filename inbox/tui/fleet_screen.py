@@ -14,8 +14,8 @@ class FleetScreen(SessionsScreen):
     def _held_id(self, session: SessionView) -> str:
         return next((each.short_id for each in self.host.waiting if each.entry.uid == session.status.cause), "")
 
-    def identity(self, session: SessionView) -> Hashable:
-        return session.status.cause if session.timeline.state.requests else session.timeline.id
+    def identity(self, standing: SessionView) -> Hashable:
+        return standing.status.cause if standing.timeline.state.requests else standing.timeline.id
 
     def listed(self) -> list[SessionView]:
         sessions = {session.timeline.id: session for session in self.host.sessions}

@@ -22,7 +22,7 @@ from notifyd.store.database import Database
 from notifyd.store.entries import Entry
 from notifyd.terminals.chooser import is_in_popup
 from notifyd.views import held
-from notifyd.views.labels import headline
+from notifyd.views.labels import headline, where
 from notifyd.views.why import explain
 
 PAGE = 10
@@ -104,6 +104,8 @@ class Screen(Generic[Item]):
 
     def do_jump(self) -> None:
         if self.timeline:
+            if self.timeline.host:
+                self.host.say_now(f"Asking {self.timeline.host}…")
             self.host.say(f"Jumped to {go_to(self.host.home, self.timeline, self.host.lend_terminal)}.")
             if is_in_popup():  # The popup would cover the pane.
                 self.host.act("quit")
@@ -143,7 +145,8 @@ class Screen(Generic[Item]):
         if why := replies.obstacle(timeline):
             raise Problem(why)
 
-        whom = f"{timeline.agent} in {timeline.place.project}"
+        label = where(timeline.place.project, timeline.host)
+        whom = f"{timeline.agent} in {label}"
 
         def send(text: str) -> str:
             client.send(self.host.home, SendReply(timeline.id, text))
@@ -152,7 +155,7 @@ class Screen(Generic[Item]):
         def typed(text: str) -> None:
             self.host.in_background(f"Sending to {whom}…", lambda: send(text))
 
-        self.host.open(Prompt(f"To {cell(timeline.place.project, 20).rstrip()}:", "send", typed))
+        self.host.open(Prompt(f"To {cell(label, 20).rstrip()}:", "send", typed))
 
     def do_up(self) -> None:
         self.rows.move(-1)

@@ -27,8 +27,8 @@ class SessionsScreen(Screen[SessionView]):
         super().__init__(host, self.identity)
         self._to_wire: list[str] = []
 
-    def identity(self, session: SessionView) -> Hashable:
-        return session.timeline.id
+    def identity(self, standing: SessionView) -> Hashable:
+        return standing.timeline.id
 
     def listed(self) -> list[SessionView]:
         return self.host.sessions

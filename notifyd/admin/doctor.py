@@ -74,7 +74,7 @@ def _wiring(home: Home) -> Iterator[Finding]:
     for wiring in agents.wirings(home.path):
         row, name = health.agent_row(wiring), wiring.name
         if row["installed"] and row["note"]:
-            yield Finding(name, "fail", *wiring.obstacle_and_fix() or (row["note"], INSTALL))
+            yield Finding(name, "fail", *wiring.obstacle_and_fix() or (row["note"], "Mend that, and try again."))
         elif row["installed"]:
             yield Finding(name, "ok", "wired")
         elif str(wiring.folder) in once_wired:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from hooks.events import Kind
-from hooks.old_names import keep_released_names
+from notifyd.old_names import keep_released_names
 from notifyd.store.deliveries import Result
 from notifyd.store.entries import HOOK, Entry
 from notifyd.text import visible, with_marked_breaks

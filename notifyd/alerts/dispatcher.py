@@ -93,6 +93,12 @@ class Dispatcher:
             else:
                 self._escalations[uid] = Escalation(alert)
                 self._news.set()
+        for uid in changes.holds & self._escalations.keys():
+            escalation = self._escalations[uid]
+            if escalation.alert.may_pass and (record := requests.by_uid(self._db, uid)) and record.held:
+                # Its prompt is known to be up, so there is nothing more to wait for.
+                escalation.alert, escalation.due = replace(escalation.alert, may_pass=False), 0
+                self._news.set()
         if changes.snoozed or self._settings.away != self._was_away:
             self._was_away = self._settings.away
             for escalation in self._escalations.values():

@@ -11,12 +11,12 @@ from pathlib import Path
 import click
 
 from hooks.agents import samples
-from hooks.old_names import keep_released_names
 from install import script
 from install.edits import Edits
 from notifyd import client
 from notifyd.admin import control
 from notifyd.home import Home
+from notifyd.old_names import keep_released_names
 
 keep_released_names(__name__)
 

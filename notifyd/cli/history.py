@@ -25,7 +25,8 @@ def _row(db: Database, entry: Entry) -> Row:
     row = {column: getattr(entry, column, None) for column in COLUMNS} | {"host": host_name(entry.host)}
     if record := requests.by_uid(db, entry.uid):
         outcome = {"outcome": record.outcome or None, "via": record.via or None, "words": record.words or None}
-        row["request"] = {"id": record.short_id, "held": record.held, **outcome, "settled_at": record.settled_at}
+        way = {"route": record.route if record.cause else None, "delivery": record.delivery or None}
+        row["request"] = {"id": record.short_id, "held": record.held, **outcome, "settled_at": record.settled_at, **way}
     return row
 
 

@@ -195,7 +195,7 @@ class Operation(msgspec.Struct, tag_field="op", tag=str.lower):
 def _performing(name: str, tag: str = "") -> Any:
     """Today's operation of this tag, with the method by which it used to perform itself."""
     kind = parts.HANDLERS[tag or name.lower()][0]
-    return msgspec.defstruct(name, [], bases=(kind,), tag=kind.tag(), namespace={"perform": Operation.perform})
+    return msgspec.defstruct(name, [], bases=(kind, Operation), tag=kind.tag())
 
 
 List, Decide, Release, Away = map(_performing, ("List", "Decide", "Release", "Away"))

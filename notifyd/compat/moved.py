@@ -104,6 +104,8 @@ def _names_of(old_module: str) -> dict[str, object]:
 
 
 def value_of(module: str, name: str) -> object:
+    if name == "__all__":
+        return [each for each in (*vars(import_module(module)), *MOVED[module][1]) if not each.startswith("_")]
     try:
         return _names_of(module)[name]
     except KeyError:

@@ -24,6 +24,9 @@ from notifyd.alerts.dispatcher import Dispatcher
 from notifyd.config import Config, Settings, load_config
 from notifyd.daemon import auto_away, history_check, upgrade
 from notifyd.daemon.approvals.broker import Broker
+from notifyd.daemon.approvals.routes.agent import AgentRoute
+from notifyd.daemon.approvals.routes.pane import PaneRoute
+from notifyd.daemon.approvals.routes.servers import Servers
 from notifyd.daemon.disk_alarm import DiskAlarm, warn_of_failed_start
 from notifyd.daemon.housekeeping import Ending, Housekeeping
 from notifyd.daemon.ingest.approve_socket import ApproveSocket
@@ -153,8 +156,14 @@ class Daemon:
 
         # Take up the sessions and held requests where the last daemon left them.
         ledger = Ledger(writer, settings)
-        self._watcher, broker = Watcher(ledger), Broker(home, settings, ledger, self._catch_up)
+        self._watcher = Watcher(ledger)
         self._watcher.read_hints()
+
+        # Open the routes by which a decision reaches an agent.
+        agent_route = AgentRoute(settings, ledger)
+        pane_route = PaneRoute(settings, ledger, agent_route, self._catch_up, tasks)
+        Servers(agent_route, writer, tasks)
+        broker = Broker(home, settings, ledger, self._catch_up, [agent_route, pane_route])
 
         # Open the ways to the user, and go on with the alerts that were under way.
         self._banners = Banners(lambda fields: tasks.start_soon(self._press_banner, fields))
@@ -165,7 +174,18 @@ class Daemon:
         # Dial the linked machines, and open HTTP if it is wanted.
         network = Followers(settings, ledger, tasks)
         self._services = services = Services(
-            home, settings, writer.db, writer, ledger, broker, alerts, audio, network, self._reconfigure
+            home,
+            settings,
+            writer.db,
+            writer,
+            ledger,
+            broker,
+            alerts,
+            audio,
+            network,
+            self._reconfigure,
+            agent_route,
+            pane_route,
         )
         self._web = WebSwitch(services, tasks)
         await self._reconfigure()

@@ -3,8 +3,8 @@
 import os
 import shlex
 
-from hooks.old_names import keep_released_names
 from notifyd.errors import Problem
+from notifyd.old_names import keep_released_names
 from notifyd.store.links import Link
 
 keep_released_names(__name__)

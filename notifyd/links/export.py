@@ -5,8 +5,10 @@ from typing import Any
 
 import anyio
 from msgspec import Struct
+from msgspec.structs import replace
 
 from notifyd.links.wire import FarRequest, FarSession, Row, Update
+from notifyd.model.holding import Cause
 from notifyd.store import entries, requests, timelines
 from notifyd.store.database import Database
 from notifyd.store.ledger import Ledger
@@ -22,13 +24,21 @@ class Start(Struct):
 
 
 def _far_request(db: Database, record: Record) -> FarRequest:
-    payload = requests.payload(db, record) if record.held else None
-    return FarRequest(record.entry.uid, record.id, record.cause, record.outcome, record.via, record.words, payload)
+    far = FarRequest(record.entry.uid, record.id, record.cause, record.outcome, record.via, record.words)
+    far = replace(far, route=record.route, delivery=record.delivery, why_not=record.why_not)
+    if not record.held:
+        return far
+    if record.route == requests.HOOK_ROUTE:
+        return replace(far, payload=requests.payload(db, record))
+    return replace(far, cause=Cause.NONE, full=requests.full_request(db, record.entry.uid))
 
 
 def _changed_requests(db: Database, uids: Collection[str], told: dict[str, Any]) -> tuple[FarRequest, ...]:
     records = {uid: record for uid in {*uids, *told} if (record := requests.by_uid(db, uid)) and not record.entry.host}
-    keys = {uid: (record.id, record.held, record.outcome) for uid, record in records.items()}
+    keys = {
+        uid: (record.id, record.held, record.outcome, record.delivery, record.why_not)
+        for uid, record in records.items()
+    }
     fates = tuple(_far_request(db, record) for uid, record in records.items() if told.get(uid) != keys[uid])
     told.clear()
     told.update({uid: keys[uid] for uid in uids if uid in keys})

@@ -6,6 +6,7 @@ from hooks.events import Kind, Place
 from hooks.report import read_event, shorten
 from notifyd.clock import now_ms
 from notifyd.links.wire import FarRequest, FarSession, Row, Update
+from notifyd.model.holding import Cause
 from notifyd.model.sessions import ROWS, Request, Session, State, pending_rows
 from notifyd.model.timeline import Timeline
 from notifyd.store import entries, links, requests, timelines
@@ -88,7 +89,7 @@ class Mirror:
         state = replace(far.state, **times, cause=self._uid(far.state.cause), answered=())
         state = replace(state, requests=tuple(map(near, state.requests)))
         timeline = timelines.named(self._db, self._name, far.agent, far.session_id, far.cwd)
-        place = Place(far.cwd, far.project, headless=far.headless, far_id=far.id)
+        place = Place(far.cwd, far.project, shared=far.shared, headless=far.headless, far_id=far.id)
         self._ledger.adopt(replace(timeline, place=place), state)
         return pending_rows(state) - pending_rows(timeline.state)
 
@@ -97,6 +98,9 @@ class Mirror:
             return
         entry = record.entry
         is_readable = far.payload is not None and read_event(entry.agent, entry.raw_event, far.payload)
-        requests.hold(self._db, entry.uid, far.id, far.cause, 0, far.payload)
-        if not (is_readable and entry.open):
+        is_offered = far.full is not None and far.route not in ("", requests.HOOK_ROUTE)
+        requests.hold(self._db, entry.uid, far.id, Cause.DEFAULT if is_offered else far.cause, 0, far.payload)
+        requests.update(self._db, entry.uid, far.full, route=far.route, delivery=far.delivery, why_not=far.why_not)
+        self._ledger.writer.changes.holds.add(entry.uid)
+        if not ((is_offered or is_readable) and entry.open):
             requests.settle(self._db, entry.uid, far.outcome, far.via, now_ms(), far.words)

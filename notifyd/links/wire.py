@@ -4,10 +4,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from hooks.old_names import keep_released_names
+from hooks.decisions import FullRequest
 from notifyd.model.holding import Cause
 from notifyd.model.sessions import Session
 from notifyd.model.timeline import Timeline
+from notifyd.old_names import keep_released_names
 from notifyd.store.entries import Content, Entry
 from notifyd.store.requests import Outcome
 
@@ -27,6 +28,11 @@ class FarRequest(Struct, frozen=True):
     via: str
     words: str
     payload: dict[str, Any] | None = None  # It is sent only while the request is held.
+    # The first release knows only the hook, and takes a request that is open on another route for one that is not held.
+    route: Annotated[str, Meta(max_length=20)] = "hook"
+    full: FullRequest | None = None
+    delivery: Annotated[str, Meta(max_length=20)] = ""
+    why_not: Annotated[str, Meta(max_length=500)] = ""
 
 
 class Row(Struct, frozen=True):
@@ -42,12 +48,20 @@ class FarSession(Struct, frozen=True):
     project: str
     headless: bool
     state: Session
+    shared: bool = False
 
     @classmethod
     def of(cls, timeline: Timeline) -> "FarSession":
         place = timeline.place
         return cls(
-            timeline.id, timeline.agent, timeline.session_id, place.cwd, place.project, place.headless, timeline.state
+            timeline.id,
+            timeline.agent,
+            timeline.session_id,
+            place.cwd,
+            place.project,
+            place.headless,
+            timeline.state,
+            place.shared,
         )
 
 

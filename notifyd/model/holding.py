@@ -23,7 +23,7 @@ class Cause(StrEnum):
 
 class Rule(NamedTuple):
     hold: Hold  # This is what the terminal does while the hook waits.
-    unmanaged: Cause  # This is the least that holds it outside `fleet run`.
+    unmanaged: Cause  # Outside `fleet run` it is held by default, only while away, or never.
     needs_hold_all: bool = False
 
 

@@ -12,14 +12,15 @@ COMMAND = re.compile(r"\s*([!/#&?@$:]|(exit|quit)\s*\Z)", re.IGNORECASE)
 KEYS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def obstacle(timeline: Timeline) -> str | None:
-    """What the session's own state says against a reply."""
+def obstacle(timeline: Timeline, has_peer: bool | None = None) -> str | None:
+    """What the session's own state says against a reply. Only the daemon knows if a server or plugin would take it."""
+    has_peer = timeline.place.shared if has_peer is None else has_peer
     adapter, state, name = adapter_for(timeline.agent), timeline.state, timeline.agent.capitalize()
-    if not adapter.replies_by or timeline.place.headless:
+    if not (adapter.replies_by or has_peer) or timeline.place.headless:
         return f"{name} takes no replies from notifyd{' in a headless run' * timeline.place.headless}."
     if state.requests or state.phase not in AT_PROMPT:
         return f"The session is {'waiting for an answer' if state.requests else state.phase}, not at its prompt."
-    if adapter.replies_by == "queue" and state.phase is not State.DONE:
+    if adapter.replies_by == "queue" and not has_peer and state.phase is not State.DONE:
         # The text would lie in its queue, and run after whatever the user types next.
         return f"{name} pauses its queue after a turn that did not finish. Reply in its terminal."
     return None

@@ -130,7 +130,11 @@ def _advance(session: Session, event: Event) -> Session:
             )
         case Kind.ANSWERED:
             on_screen = [request for request in session.requests if request.hold in (Hold.NO, Hold.SHOWN)]
+            if event.target:
+                return _answer(session, [each for each in session.requests if each.uid == event.target])
             return _answer(session, [each for each in on_screen if owned(each) and each.kind is not Kind.NOTICE])
+        case Kind.HELD:
+            return replace(session, requests=_amend(session.requests, event.target, hold=Hold.SHOWN))
         case Kind.ALLOWED | Kind.DENIED:
             session = _answer(session, [request for request in session.requests if request.uid == event.target])
             return replace(session, answered=_amend(session.answered, event.target, decided=event.kind))
@@ -197,7 +201,8 @@ def _amend(requests: tuple[Request, ...], uid: str, **changes: object) -> tuple[
 def _first_half(session: Session, event: Event) -> Request | None:
     """The open request that this event reports a second time."""
     for request in session.requests:
-        if request.call in event.calls and request.early != event.early and not request.twin:
+        is_same_call = request.call in event.calls or (request.kind is event.kind and not (request.call or event.calls))
+        if is_same_call and request.early != event.early and not request.twin:
             return request
     return None
 

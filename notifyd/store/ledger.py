@@ -5,8 +5,9 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from hooks.agents.registry import adapter_for
-from hooks.decisions import Decision, Wait
+from hooks.decisions import Decision, FullRequest, Wait
 from hooks.events import REQUESTS, Block, Event, Kind, Place
+from hooks.payload import as_object
 from hooks.report import Report, shorten
 from hooks.shim import new_id
 from notifyd import liveness
@@ -24,6 +25,7 @@ from notifyd.store.retention import Pruner
 from notifyd.store.writer import NewRow, Writer
 
 MAX_INTENTS = 64
+TWINS_WITHIN = 900  # This many milliseconds is less than a hook waits behind another call's.
 SCRIPT = "script"  # This is the agent of a session that exists only for a script's requests.
 EVENT_OF_OUTCOME = {Outcome.APPROVED: Kind.ALLOWED, Outcome.ANSWERED: Kind.ALLOWED, Outcome.DENIED: Kind.DENIED}
 
@@ -46,7 +48,7 @@ class Ledger:
         if report.event.ts >= timeline.ts or not timeline.place.cwd:
             timeline = replace(timeline, place=_moved(timeline.place, report))
         event = self._with_intent(timeline, report.event)
-        if (cause := cause_of(self._db, report, self._settings.away)) and report.wait:
+        if (cause := self.cause_of(report)) and report.wait:
             event = _as_held(event, report, report.wait)
         elif event.kind in REQUESTS and timeline.place.headless:  # Nobody is being asked.
             event = Event(Kind.WORKING, ts=event.ts, uid=event.uid, owner=event.owner)
@@ -60,6 +62,15 @@ class Ledger:
             if report.oversized and (record := requests.by_id(self._db, event.uid)):
                 denial = adapter_for(report.agent).output(Decision(False, event.summary), {})
                 self.end_hold(record, Outcome.DENIED, "daemon", event.summary, denial)
+
+    def cause_of(self, report: Report) -> Cause:
+        """Why the hook of this report would be held. A managed run needs that, whichever routes are on."""
+        cause = cause_of(self._db, report, self._settings.away)
+        return cause if cause is Cause.MANAGED or "hook" in self._settings.config.approvals.routes else Cause.NONE
+
+    def is_announced(self, timeline_id: int, calls: tuple[str, ...]) -> bool:
+        """Whether the agent has announced this call, and has neither asked about it nor finished it."""
+        return (timeline_id, calls) in self._intents
 
     def _hold(self, timeline: Timeline, report: Report, wait: Wait, cause: Cause) -> None:
         for request in timeline.state.requests:
@@ -91,11 +102,16 @@ class Ledger:
         """A prompt that comes as one line of text takes its detail and owner from the call announced before it."""
         key = (timeline.id, event.calls)
         if event.kind is Kind.INTENT:
-            self._intents[key] = event
+            # Of two such calls at once, a prompt does not say which it is about.
+            twin = self._intents.get(key)
+            is_ambiguous = twin and twin.tool_input != event.tool_input and event.ts - twin.ts < TWINS_WITHIN
+            self._intents[key] = replace(event, tool="", detail=()) if is_ambiguous else event
             if len(self._intents) > MAX_INTENTS:
                 del self._intents[next(iter(self._intents))]
-        elif (intent := self._intents.pop(key, None)) and event.kind is Kind.APPROVAL:
-            return replace(event, owner=intent.owner, detail=intent.detail, tool=intent.tool)
+        elif (intent := self._intents.pop(key, None)) and event.kind is Kind.APPROVAL and intent.tool:
+            return replace(
+                event, owner=intent.owner, detail=intent.detail, tool=intent.tool, tool_input=intent.tool_input
+            )
         return event
 
     def _end_others_in_process(self, timeline: Timeline, ts: int) -> None:
@@ -144,6 +160,8 @@ class Ledger:
         entry = entries.add(self._db, entry, entries.content_of(report))
         if event.kind in (Kind.APPROVAL, Kind.QUESTION):
             requests.add(self._db, entry.uid)
+            if pending and event.tool and not report.oversized:
+                requests.update(self._db, entry.uid, _full_request(report))
             outcomes.close(self._db, () if pending else [entry.uid], event)
         if pending:
             self.raise_alert(NewRow(entry, event.may_pass))
@@ -209,9 +227,15 @@ def cause_of(db: Database, report: Report, away: bool) -> Cause:
         return Cause.NONE
     # An agent that the managed one started inherits its variables, but has that session's process above it.
     is_managed = bool(wait.managed_by) and not any(timelines.live(db, pid) for pid in wait.launchers)
-    cause = holding.cause_for(wait.asks, away, is_managed, wait.hold_all)
+    cause = holding.cause_for(wait.asks, away and not wait.has_other_route, is_managed, wait.hold_all)
     # Nobody can decide on an input that cannot be shown. A managed one is taken all the same, to be denied.
     return Cause.NONE if report.oversized and cause is not Cause.MANAGED else cause
+
+
+def _full_request(report: Report) -> FullRequest:
+    """Only a hook can pass one of the agent's suggestions on, and a hook's request is read from its payload."""
+    event, choices = report.event, adapter_for(report.agent).choices(as_object(report.payload))
+    return FullRequest(event.tool, event.tool_input, event.detail, replace(choices, grants=()))
 
 
 def _as_held(event: Event, report: Report, wait: Wait) -> Event:

@@ -143,6 +143,11 @@ MIGRATIONS = (
     """
     -- This tells a waiting hook from a later process with the same pid.
     ALTER TABLE requests ADD COLUMN hook_started TEXT NOT NULL DEFAULT '';
+    -- A request is `held` while it can be decided, by any route. An empty route is the hook.
+    ALTER TABLE requests ADD COLUMN route TEXT NOT NULL DEFAULT '';
+    ALTER TABLE requests ADD COLUMN delivery TEXT NOT NULL DEFAULT '';
+    ALTER TABLE requests ADD COLUMN why_not TEXT NOT NULL DEFAULT '';
+    ALTER TABLE requests ADD COLUMN full_request TEXT NOT NULL DEFAULT '';
     ALTER TABLE links ADD COLUMN fix TEXT NOT NULL DEFAULT ''
     """,
 )

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from hooks.decisions import FullRequest
 from hooks.events import Block, Event, Kind, Place
 from notifyd.model.holding import Cause
 from notifyd.model.link_route import Route
@@ -38,7 +39,16 @@ TABLES = (
     Table("steps", "id", {"event": _json(Event)}),
     Table("entries", "id", {"source": SOURCES.index}),
     Table("contents", "id", {"detail": _json(tuple[Block, ...])}),
-    Table("requests", "rowid", {"cause": Cause, "outcome": Outcome, "payload": lambda text: json.loads(text or "0")}),
+    Table(
+        "requests",
+        "rowid",
+        {
+            "cause": Cause,
+            "outcome": Outcome,
+            "payload": lambda text: json.loads(text or "0"),
+            "full_request": lambda text: text and _json(FullRequest)(text),
+        },
+    ),
     Table("messages", "id", {"record": _json(dict)}, deleted_through="entries"),
     Table("deliveries", "entry", {"outcome": Result}),
     Table("links", "rowid", {"route": _json(Route)}),

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from hooks.decisions import FullRequest
 from hooks.payload import Payload, as_object, fingerprint
 from notifyd.model.holding import Cause
 from notifyd.store import entries
@@ -29,6 +30,10 @@ class Outcome(StrEnum):
 
 
 DECISIONS = (Outcome.APPROVED, Outcome.DENIED, Outcome.ANSWERED)
+STILL_OPEN = (Outcome.OPEN, Outcome.RELEASED, Outcome.EXPIRED, Outcome.GONE)
+HOOK_ROUTE = "hook"
+# A decision is claimed before it is sent, and then ends as one of the other three.
+CLAIMED, DELIVERED, MISSED, UNKNOWN = "claimed", "delivered", "missed", "unknown"
 
 
 class Record(Struct, frozen=True):
@@ -42,6 +47,9 @@ class Record(Struct, frozen=True):
     words: str
     settled_at: int | None
     hook_started: str = ""
+    route: str = HOOK_ROUTE  # On any other, `hook_pid` is the agent's own process.
+    delivery: str = ""
+    why_not: str = ""  # This is why no route is open, if one has said.
 
     @property
     def short_id(self) -> str:
@@ -50,7 +58,8 @@ class Record(Struct, frozen=True):
 
 def _select(db: Database, where: str, *values: Any, limit: int = -1) -> list[Record]:
     rows = db.execute(
-        "SELECT uid, id, cause, held, hook_pid, outcome, via, words, settled_at, hook_started "
+        "SELECT uid, id, cause, held, hook_pid, outcome, via, words, settled_at, hook_started, "
+        f"coalesce(nullif(route, ''), '{HOOK_ROUTE}'), delivery, why_not "
         f"FROM requests WHERE {where} LIMIT {limit}",
         values,
     ).fetchall()
@@ -91,6 +100,23 @@ def payload(db: Database, record: Record) -> Payload:
     return as_object(msgspec.json.decode(stored or "{}"))
 
 
+def full_request(db: Database, uid: str) -> FullRequest | None:
+    """It is None if the agent has not said all that it asks for."""
+    (stored,) = db.execute("SELECT full_request FROM requests WHERE uid = ?", (uid,)).fetchone() or ("",)
+    return msgspec.json.decode(stored, type=FullRequest) if stored else None
+
+
+def update(db: Database, uid: str, full: FullRequest | None = None, **columns: int | str | None) -> None:
+    if full:
+        columns["full_request"] = msgspec.json.encode(full).decode()
+    db.execute(f"UPDATE requests SET {' = ?, '.join(columns)} = ? WHERE uid = ?", (*columns.values(), uid))
+
+
+def give_up_claims(db: Database) -> None:
+    """A daemon that ended in the middle of a delivery left these. They are never sent again."""
+    db.execute("UPDATE requests SET delivery = ?, full_request = '' WHERE delivery = ?", (UNKNOWN, CLAIMED))
+
+
 def output(db: Database, record: Record) -> str:
     return str(db.execute("SELECT output FROM requests WHERE uid = ?", (record.entry.uid,)).fetchone()[0])
 
@@ -111,7 +137,7 @@ def hold(
 
 def settle(db: Database, uid: str, outcome: Outcome, via: str, at: int, words: str = "", output: str = "") -> None:
     db.execute(
-        "UPDATE requests SET held = 0, payload = '', outcome = ?, via = ?, words = ?, settled_at = ?, output = ? "
-        "WHERE uid = ?",
-        (outcome, via, words, at, output, uid),
+        "UPDATE requests SET held = 0, payload = '', outcome = ?, via = ?, words = ?, settled_at = ?, output = ?, "
+        "full_request = iif(?, full_request, '') WHERE uid = ?",
+        (outcome, via, words, at, output, outcome in STILL_OPEN, uid),
     )

@@ -69,6 +69,13 @@ def of_report(db: Database, report: "Report") -> Timeline:
     return named(db, report.host, report.agent, report.session_id, report.place.cwd)
 
 
+def find(db: Database, report: "Report") -> Timeline | None:
+    """The same as `of_report`, but it makes none."""
+    key = (report.host, report.agent, report.session_id, "" if report.session_id else report.place.cwd.rstrip("/"))
+    query = f"SELECT {COLUMNS} FROM sessions WHERE (host, agent, session_id, fallback_cwd) = (?, ?, ?, ?)"
+    return _timeline(db, row) if (row := db.execute(query, key).fetchone()) else None
+
+
 def named(db: Database, host: str, agent: str, session_id: str, cwd: str) -> Timeline:
     """The session with this name. It is made if it is new."""
     key = (host, agent, session_id, "" if session_id else cwd.rstrip("/"))

@@ -15,6 +15,11 @@ class Pane:
     tty: str = ""
 
 
+class Screen(NamedTuple):
+    title: str
+    lines: list[str]
+
+
 class Viewer(NamedTuple):
     """A window in which a person has the terminal open."""
 
@@ -61,6 +66,17 @@ class Terminal:
     def viewers(self) -> list[Viewer]:
         """The list is empty if that cannot be known."""
         return []
+
+    def read(self, pane: str) -> Screen:
+        raise NotImplementedError
+
+    def idle_secs(self, pane: str) -> float:
+        """At least this long has passed since a person typed in the pane."""
+        raise NotImplementedError
+
+    def press(self, pane: str, keys: str) -> None:
+        """Give the pane's program these bytes as if they were typed, and no other pane."""
+        raise NotImplementedError
 
     def typed_lines(self, pane: str) -> list[str]:
         """The pane's screen without faint words, which are placeholders."""

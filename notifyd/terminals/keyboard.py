@@ -10,6 +10,7 @@ from hooks.adapter import Adapter
 from notifyd import processes
 from notifyd.errors import Problem, Unknown
 from notifyd.model.deadlines import FINISHING_SECS, Deadline
+from notifyd.terminals.base import Pane
 from notifyd.terminals.panes import Destination
 
 ECHO_SECS = 3.0
@@ -41,12 +42,16 @@ def type_reply(
     raise Unknown(f"The text was typed in pane {pane.name}, but not seen to be taken. `fleet jump` goes there.")
 
 
-def _gets_the_keys(agent: psutil.Process, destination: Destination) -> bool:
+def is_in_front(agent: psutil.Process, pane: Pane) -> bool:
     """A suspended agent leaves its prompt on the screen, with a shell in front of it."""
     with suppress(psutil.Error):
-        is_there = processes.tty(agent) == destination.pane.tty and agent.status() != psutil.STATUS_STOPPED
-        return is_there and destination.terminal.takes_keys(destination.pane.id) and processes.is_in_foreground(agent)
+        is_there = processes.tty(agent) == pane.tty and agent.status() != psutil.STATUS_STOPPED
+        return is_there and processes.is_in_foreground(agent)
     return False
+
+
+def _gets_the_keys(agent: psutil.Process, destination: Destination) -> bool:
+    return is_in_front(agent, destination.pane) and destination.terminal.takes_keys(destination.pane.id)
 
 
 def _within(seconds: float, check: Callable[[], bool]) -> bool:

@@ -10,7 +10,7 @@ from typing import Self
 
 from hooks.events import Place
 from notifyd.errors import Problem, Unknown
-from notifyd.terminals.base import Pane, Terminal, Viewer
+from notifyd.terminals.base import Pane, Screen, Terminal, Viewer
 
 TIMEOUT_SECS = 5
 STYLE = re.compile(r"\x1b\[([\d;:]*)m")
@@ -92,6 +92,42 @@ class Tmux(Terminal):
                 Viewer(time.time() - int(at), pane, "focused" in flags) for at, pane, flags in map(str.split, lines)
             ]
         return []
+
+    def read(self, pane: str) -> Screen:
+        printed = self.run("display", "-p", "-t", pane, "#{pane_title}", ";", "capture-pane", "-p", "-t", pane)
+        title, *lines = printed.split("\n")
+        return Screen(title, lines)
+
+    def idle_secs(self, pane: str) -> float:
+        window = self.run("display", "-p", "-t", pane, "#{window_id}").strip()
+        clients = self.run("list-clients", "-F", "#{client_activity} #D #{window_id} #{pane_synchronized}")
+        last_keys = [
+            int(at) + 1  # tmux rounds the time down to a second.
+            for at, its_pane, its_window, is_synchronized in map(str.split, clients.splitlines())
+            if its_pane == pane or (its_window, is_synchronized) == (window, "1")
+        ]
+        return time.time() - max(last_keys, default=0)
+
+    def press(self, pane: str, keys: str) -> None:
+        """send-keys would stop at copy mode, and reach the other panes under synchronize-panes."""
+        if self.run("display", "-p", "-t", pane, "#{pane_input_off}").strip() == "1":
+            raise Problem("its pane's input is turned off")
+        buffer = f"notifyd-{os.urandom(4).hex()}"
+        self.run(
+            "load-buffer",
+            "-b",
+            buffer,
+            "-",
+            ";",
+            "paste-buffer",
+            "-r",
+            "-d",
+            "-b",
+            buffer,
+            "-t",
+            pane,
+            stdin=keys.encode(),
+        )
 
     def takes_keys(self, pane: str) -> bool:
         return "1" not in self.run("display", "-p", "-t", pane, "#{pane_in_mode}#{pane_input_off}#{pane_synchronized}")

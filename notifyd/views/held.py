@@ -39,6 +39,8 @@ def waiting(db: Database) -> list[Record]:
 
 
 def read(db: Database, record: Record) -> RequestView:
+    if record.route != requests.HOOK_ROUTE and (full := requests.full_request(db, record.entry.uid)):
+        return RequestView(record, {}, full.tool, full.tool_input, full.detail, full.choices, full.warning)
     adapter, payload = adapter_for(record.entry.agent), requests.payload(db, record)
     event = read_event(record.entry.agent, record.entry.raw_event, payload)
     assert event
@@ -93,6 +95,10 @@ def missed(record: Record) -> Miss:
             f"Request {record.short_id} was {describe_outcome(record)}.{expired} Nothing was decided now.", record
         )
     adapter = adapter_for(record.entry.agent)
+    if record.why_not:
+        return Miss(
+            f"Request {record.short_id} is not held: {record.why_not}. `fleet jump` goes to its terminal.", record
+        )
     if adapter.hooks_every_call:
         advice = f" To hold approvals next time, start it with `fleet run --hold-all -- {adapter.name}`."
     else:

@@ -9,13 +9,16 @@ from hooks.decisions import Choices
 from hooks.events import Block
 from hooks.payload import Payload
 from notifyd.clock import SECOND, now_ms
-from notifyd.store.requests import DECISIONS, Outcome, Record
+from notifyd.store.requests import CLAIMED, DECISIONS, UNKNOWN, Outcome, Record
 from notifyd.views.labels import headline, host_name, where
 
 COLUMNS = (
     *("id", "session_id", "agent", "project", "cwd", "tool", "tool_input", "waiting_secs"),
-    *("host", "suggestions", "warning"),
+    *("host", "suggestions", "warning", "route"),
 )
+
+
+DOUBTS = {CLAIMED: " (that is on its way)", UNKNOWN: " (it is unknown whether that arrived)"}
 
 
 class RequestView(Struct, frozen=True):
@@ -56,6 +59,7 @@ class RequestView(Struct, frozen=True):
         values = (
             *(self.record.short_id, entry.session_id, entry.agent, entry.project, entry.cwd, self.tool),
             *(self.tool_input, self.waited_ms // SECOND, host_name(entry.host), self.suggestions, self.warning),
+            self.record.route,
         )
         return dict(zip(COLUMNS, values, strict=True))
 
@@ -64,6 +68,7 @@ def describe_outcome(record: Record) -> str:
     """What became of a request that no longer waits, as the end of "It was …"."""
     if record.outcome in DECISIONS:
         how = "because nobody answered in time" if record.via == "timeout" else f"from the {record.via}"
+        how += DOUBTS.get(record.delivery, "")
         return f"{record.outcome} {how}" + (f": {record.words}" if record.words and record.via != "timeout" else "")
     return {
         Outcome.TERMINAL: "answered in the terminal" + (f": {record.words}" if record.words else ""),
@@ -74,5 +79,7 @@ def describe_outcome(record: Record) -> str:
 
 
 def outcome_sentence(record: Record) -> str | None:
-    """It is None for a request that was never held, and is still open in its terminal."""
-    return f"It was {describe_outcome(record)}." if record.cause or record.outcome else None
+    """What became of a request, or why it cannot be decided from here. It is None if there is nothing to say."""
+    if record.cause or record.outcome:
+        return f"It was {describe_outcome(record)}."
+    return f"Not held: {record.why_not}." if record.why_not else None

@@ -102,15 +102,15 @@ def test_a_double_press_decides_one_request(sandbox, daemon, tmux):
 
 
 def test_the_aim_is_unsteady_after_any_change_but_the_users_own_move(monkeypatch):
-    now, steadiness = 100, []
+    now, seen = 100, []
     monkeypatch.setattr(steadiness.time, "monotonic", lambda: now)
     pointer = steadiness.Steadiness()
     steps = [("a", "ab", True), ("b", "ab", True), ("b", "cab", False), ("a", "dcab", True), ("c", "dcb", False)]
     for target, order, navigated in steps:
         now += 1
         pointer.update(target, order, navigated)
-        steadiness.append(pointer.is_steady)
-    assert steadiness == [True, True, True, False, False]
+        seen.append(pointer.is_steady)
+    assert seen == [True, True, True, False, False]
 
 
 def test_an_input_that_does_not_fit_is_opened_before_it_can_be_approved(sandbox, daemon, tmux):
@@ -173,7 +173,8 @@ def test_the_screens_take_keys_while_a_reply_is_on_its_way(sandbox, daemon, tmux
         pane.see("Sending to claude in shop")
         pane.press("b")
         pane.see("all agents", timeout=ALLOWED_SECS["reply"])
-    pane.see("in no tmux pane|too late")
+        pane.type("qq")
+    pane.see(r"(?s)(in no tmux pane|too late).*\[exit 1\]")
 
 
 def test_the_fleet_panel_and_the_daemons_overlay(sandbox, daemon, tmux):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from tests.support.model import Call
 from tests.support.waiting import until
 
 COPIES = Path(__file__).parents[2] / ".agents" / "node_modules" / ".bin"
+PROBE = Path(__file__).with_name("mcp_probe.py")
 DUMMY_KEY = "sk-ant-dummy-" + "0" * 30
 
 
@@ -22,6 +24,7 @@ class Agent:
     asking: str
     yes: str
     first_run_dialogs = ()
+    question_keys = ("header", "question", "options")
 
     def __init__(self, sandbox, model, tmux):
         if not (COPIES / self.name).exists():
@@ -38,6 +41,27 @@ class Agent:
     def shell(self, command):
         """A call that runs the command, and that needs approval."""
         raise NotImplementedError
+
+    def edit(self, name):
+        """A call that creates this file, and that needs approval."""
+        raise NotImplementedError
+
+    def ping(self, name):
+        """A call of the server that `add_mcp_server` adds. It creates this file."""
+        return Call(self.ping_tool, {"text": name})
+
+    def question(self, words="Which database?", labels=("Postgres", "SQLite"), **more):
+        options = [{"label": label, "description": "It will do"} for label in labels]
+        asked = {"id": "db", "type": "choice", "header": "Choice", "question": words, "options": options} | more
+        return Call(self.question_tool, {"questions": [{key: asked[key] for key in (*self.question_keys, *more)}]})
+
+    def add_mcp_server(self):
+        path = self.sandbox.user_home / self.mcp_file
+        settings = json.loads(path.read_text()) if path.exists() else {}
+        path.write_text(json.dumps(settings | {"mcpServers": {"probe": self._probe()}}))
+
+    def _probe(self):
+        return {"command": sys.executable, "args": [str(PROBE), str(self.sandbox.project)]}
 
     def start(self, *flags, through=()):
         self.pane = self.tmux.open(*through, self.name, *(flags or self.flags), size=(120, 40))
@@ -82,7 +106,7 @@ class Agent:
 
 
 class Claude(Agent):
-    name = "claude"
+    name, mcp_file, ping_tool, question_tool = "claude", ".claude.json", "mcp__probe__ping", "AskUserQuestion"
     flags = ("--permission-mode", "default")
     headless_flags = (*flags, "-p")
     at_prompt = "❯\xa0"
@@ -107,9 +131,13 @@ class Claude(Agent):
     def shell(self, command):
         return Call("Bash", {"command": command, "description": "Run it"})
 
+    def edit(self, name):
+        return Call("Write", {"file_path": str(self.sandbox.project / name), "content": "hello\n"})
+
 
 class Codex(Agent):
-    name = "codex"
+    name, ping_tool, question_tool = "codex", "mcp__probe.ping", "request_user_input"
+    question_keys = ("id", *Agent.question_keys)
     flags = ("--no-daemon",)
     headless_flags = ("exec",)
     at_prompt = r"(?is)Ask Codex to.*gpt-"
@@ -132,9 +160,19 @@ class Codex(Agent):
     def shell(self, command):
         return Call("exec_command", {"cmd": command, "sandbox_permissions": "require_escalated", "justification": "?"})
 
+    def edit(self, name):
+        return Call("apply_patch", f"*** Begin Patch\n*** Add File: {name}\n+hello\n*** End Patch")
+
+    def add_mcp_server(self):
+        with (self.sandbox.user_home / ".codex" / "config.toml").open("a") as config:
+            config.write(
+                "[mcp_servers.probe]\n"
+                + "".join(f"{key} = {json.dumps(value)}\n" for key, value in self._probe().items())
+            )
+
 
 class Copilot(Agent):
-    name = "copilot"
+    name, mcp_file, ping_tool = "copilot", ".copilot/mcp-config.json", "probe-ping"
     headless_flags = ("-p",)
     at_prompt = "/ commands"
     asking = r"Do you want to run this command\?"
@@ -154,9 +192,21 @@ class Copilot(Agent):
     def shell(self, command):
         return Call("bash", {"command": command, "description": "Run it"})
 
+    def edit(self, name):
+        return Call("create", {"path": str(self.sandbox.project / name), "file_text": "hello\n"})
+
+    def question(self, words="Which database?", labels=("Postgres", "SQLite"), multiSelect=False):
+        values = {"type": "string", "enum": list(labels)}
+        field = {"title": "Choice"} | ({"type": "array", "items": values} if multiSelect else values)
+        return Call("ask_user", {"message": words, "requestedSchema": {"properties": {"db": field}}})
+
+    def _probe(self):
+        return super()._probe() | {"type": "local", "tools": ["*"]}
+
 
 class Gemini(Agent):
-    name = "gemini"
+    name, mcp_file, ping_tool, question_tool = "gemini", ".gemini/settings.json", "mcp_probe_ping", "ask_user"
+    question_keys = ("type", *Agent.question_keys)
     at_prompt = "Type your message"
     asking = "Allow once"
     yes = "1"
@@ -174,6 +224,9 @@ class Gemini(Agent):
 
     def shell(self, command):
         return Call("run_shell_command", {"command": command, "description": "Run it"})
+
+    def edit(self, name):
+        return Call("write_file", {"file_path": str(self.sandbox.project / name), "content": "hello\n"})
 
 
 # Those that take decisions.

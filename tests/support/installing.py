@@ -36,6 +36,7 @@ def wheel_of(sandbox, source):
 
 def with_uv(sandbox, target, python=sys.executable):
     env = OFFLINE | {"UV_TOOL_BIN_DIR": str(sandbox.bin), "UV_OFFLINE": "0"}
+    env["UV_FIND_LINKS"] += f",{RELEASED_WHEEL}"
     for command in COMMANDS:
         (sandbox.bin / command).unlink()
     sandbox.run(
@@ -44,8 +45,6 @@ def with_uv(sandbox, target, python=sys.executable):
         "install",
         "--force",
         "--no-index",
-        "--find-links",
-        RELEASED_WHEEL,
         "--python",
         python,
         target,

@@ -42,26 +42,38 @@ def _messages_api(reply):
     yield {"type": "message_stop"}
 
 
+def _parts(reply):
+    return reply if isinstance(reply, list) else [reply]
+
+
+def _response_item(part):
+    if not isinstance(part, Call):
+        content = [{"type": "output_text", "text": part}]
+        return {"type": "message", "id": _new_id("msg_"), "role": "assistant", "content": content}
+    namespace, _, name = part.name.rpartition(".")
+    item = {"name": name, "call_id": _new_id("call_")} | ({"namespace": namespace} if namespace else {})
+    if isinstance(part.arguments, str):
+        return item | {"type": "custom_tool_call", "input": part.arguments}
+    return item | {"type": "function_call", "arguments": json.dumps(part.arguments)}
+
+
 def _responses_api(reply):
-    if isinstance(reply, Call):
-        arguments = json.dumps(reply.arguments)
-        item = {"type": "function_call", "name": reply.name, "arguments": arguments, "call_id": _new_id("call_")}
-    else:
-        content = [{"type": "output_text", "text": reply}]
-        item = {"type": "message", "id": _new_id("msg_"), "role": "assistant", "content": content}
     response = {"id": _new_id("resp_")}
     return [
         {"type": "response.created", "response": response},
-        {"type": "response.output_item.done", "item": item},
+        *({"type": "response.output_item.done", "item": _response_item(part)} for part in _parts(reply)),
         {"type": "response.completed", "response": response},
     ]
 
 
 def _chat_api(reply):
-    if isinstance(reply, Call):
-        function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
-        call = {"index": 0, "id": _new_id("call_"), "type": "function", "function": function}
-        delta, stop = {"tool_calls": [call]}, "tool_calls"
+    if not isinstance(reply, str):
+        functions = [{"name": call.name, "arguments": json.dumps(call.arguments)} for call in _parts(reply)]
+        calls = [
+            {"index": index, "id": _new_id("call_"), "type": "function", "function": function}
+            for index, function in enumerate(functions)
+        ]
+        delta, stop = {"tool_calls": calls}, "tool_calls"
     else:
         delta, stop = {"content": reply}, "stop"
     choice = {"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": stop}
@@ -70,10 +82,11 @@ def _chat_api(reply):
 
 
 def _gemini_api(reply):
-    part = (
-        {"functionCall": {"name": reply.name, "args": reply.arguments}} if isinstance(reply, Call) else {"text": reply}
-    )
-    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+    parts = [
+        {"functionCall": {"name": part.name, "args": part.arguments}} if isinstance(part, Call) else {"text": part}
+        for part in _parts(reply)
+    ]
+    return [{"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]}]
 
 
 APIS = {
@@ -115,7 +128,7 @@ class Model(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.replies = []  # text, a Call, a Failure, or a function of the request that gives one
+        self.replies = []  # Each is text, a Call, a list of calls, a Failure, or a function of the request.
         self.requests = []
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 

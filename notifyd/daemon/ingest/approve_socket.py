@@ -3,20 +3,25 @@
 import logging
 import os
 import sqlite3
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import anyio
 import msgspec
+from msgspec.structs import replace
 
 from hooks.decisions import Asks, Wait
 from hooks.envelope import Envelope, Unreadable, check_depth, parse_json
-from hooks.report import read_report
+from hooks.events import Hold, Kind
+from hooks.report import Report, read_report
 from notifyd.clock import now_ms
+from notifyd.daemon.approvals.routes.pane import PaneRoute
 from notifyd.daemon.ingest import intake
 from notifyd.daemon.ingest.sockets import Connection, LineTooLong
 from notifyd.daemon.operations import refusal, respond, unless_given_up
 from notifyd.daemon.operations.services import Services
+from notifyd.errors import BadRequest
 from notifyd.model.holding import WORD_FOR_THE_HOOK, Cause
 from notifyd.protocol import Await, Verdict
 from notifyd.store import requests, timelines
@@ -48,7 +53,7 @@ class ApproveSocket:
                 fields = unless_given_up(self._services, fields, connection.has_hung_up())
                 await connection.reply(await respond(self._services, fields))
         except (Unreadable, LineTooLong, msgspec.ValidationError) as error:
-            await connection.reply(refusal(error))
+            await connection.reply(refusal(BadRequest(str(error))))
         except (OSError, sqlite3.Error) as error:
             log.error("Cannot store a request: %s. Requests go to the spool meanwhile.", error)
 
@@ -59,18 +64,41 @@ class ApproveSocket:
         except Unreadable as error:
             intake.set_aside(self._services.home, line, error)
             report = None
-        if report:
-            await self._services.broker.catch_up()
-            self._services.ledger.record([report])
-        record = report and requests.by_id(self._db, report.event.uid)
-        if record and record.held:
-            await connection.send(b"held %b\n" % WORD_FOR_THE_HOOK[record.cause])
-            async with anyio.create_task_group() as tasks:
-                if record.cause is Cause.AWAY:
-                    tasks.start_soon(_beat, connection)
-                record = await self._services.broker.attend(record, connection)
-                tasks.cancel_scope.cancel()
-        await connection.send(f"print {requests.output(self._db, record) if record else ''}\n".encode())
+        await connection.send(f"print {await self._wait(connection, report) if report else ''}\n".encode())
+
+    async def _wait(self, connection: Connection, report: Report) -> str:
+        """Returns what the hook must print. A prompt may wait for a decision, and then for its turn on the screen."""
+        services, pane = self._services, self._services.pane_route
+        await services.broker.catch_up()
+        report = await self._with_routes(report)
+        is_prompt = report.event.kind in (Kind.APPROVAL, Kind.QUESTION, Kind.INTENT) and not report.event.echo
+        if not (is_prompt and pane and pane.may_serve(report.agent, report.session_id, report.place)):
+            pane = None
+        if pane and not services.ledger.cause_of(report):
+            if report.event.kind is not Kind.INTENT:
+                services.ledger.record([replace(report, event=replace(report.event, hold=Hold.HIDDEN, may_pass=True))])
+        else:
+            services.ledger.record([report])
+        record = requests.by_id(self._db, report.event.uid)
+        if record and record.held and record.route == requests.HOOK_ROUTE:
+            async with _told_to_wait(connection, record.cause):
+                record = await services.broker.attend(record, connection)
+            if not record or record.cause is not Cause.AWAY or not record.entry.open:
+                pane = None
+        if record and record.outcome in DECISIONS:
+            return requests.output(self._db, record)
+        if pane:
+            await _take_turn(connection, pane, report)
+        return ""
+
+    async def _with_routes(self, report: Report) -> Report:
+        """Away hides a prompt only where no other route is open."""
+        services = self._services
+        if not (report.wait and services.settings.away and report.wait.asks is Asks.AFTERWARDS):
+            return report
+        peer = services.agent_route and services.agent_route.peer_of(report.agent, report.session_id, report.place)
+        is_open = bool(peer or (services.pane_route and await services.pane_route.is_open_for(report)))
+        return replace(report, wait=replace(report.wait, has_other_route=is_open))
 
     async def _await(self, connection: Connection, request: Await) -> None:
         """A script's request. It is managed, and its protocol has no way to say that there is no decision."""
@@ -90,6 +118,28 @@ class ApproveSocket:
             is_approved = record.outcome in (Outcome.APPROVED, Outcome.ANSWERED)
             reason = record.words if record.outcome in DECISIONS else f"It was {describe_outcome(record)}."
             await connection.reply(msgspec.to_builtins(Verdict("approve" if is_approved else "deny", reason)))
+
+
+async def _take_turn(connection: Connection, pane: PaneRoute, report: Report) -> None:
+    async def until_hung_up() -> None:
+        await connection.closed()
+        tasks.cancel_scope.cancel()
+
+    pane.keep_back(report)
+    async with _told_to_wait(connection, Cause.AWAY), anyio.create_task_group() as tasks:
+        tasks.start_soon(until_hung_up)
+        await pane.take_turn(report)
+        tasks.cancel_scope.cancel()
+
+
+@asynccontextmanager
+async def _told_to_wait(connection: Connection, cause: Cause) -> AsyncIterator[None]:
+    await connection.send(b"held %b\n" % WORD_FOR_THE_HOOK[cause])
+    async with anyio.create_task_group() as tasks:
+        if cause is Cause.AWAY:
+            tasks.start_soon(_beat, connection)
+        yield
+        tasks.cancel_scope.cancel()
 
 
 async def _beat(connection: Connection) -> None:

@@ -13,12 +13,12 @@ import msgspec
 from hooks.envelope import Unreadable, parse_json
 from hooks.report import Report
 from hooks.shim import new_id
-from notifyd.daemon.ingest import intake, spool
+from notifyd.daemon.ingest import intake, plugin_socket, spool
 from notifyd.daemon.ingest.sockets import Connection, LineTooLong
 from notifyd.daemon.operations import feed, refusal, respond, unless_given_up
 from notifyd.daemon.operations.services import Services
 from notifyd.links import export
-from notifyd.protocol import Fields
+from notifyd.protocol import Attach, Fields
 
 log = logging.getLogger(__name__)
 
@@ -31,12 +31,14 @@ class NotifySocket:
         try:
             while lines := await connection.lines():
                 batch: list[tuple[dict[str, Any], Report | None]] = []
-                for line in filter(bytes.strip, lines):
+                for line in (unread := filter(bytes.strip, lines)):
                     fields = None
                     try:
                         fields = parse_json(line.removeprefix(b"\xef\xbb\xbf"))
                         if isinstance(fields, dict) and "op" in fields:
                             await self._store(connection, batch)
+                            if fields["op"] == Attach.tag():
+                                return await plugin_socket.serve(self._services, connection, fields, list(unread))
                             await self._command(connection, fields)
                         else:
                             batch.append((fields, await intake.read(fields, new_id())))

@@ -46,9 +46,9 @@ class Connection:
             except OSError:
                 return b""
 
-    async def lines(self) -> list[bytes]:
+    async def lines(self, idle_secs: float | None = IDLE_SECS) -> list[bytes]:
         """The lines that have arrived, at least one; none once the client has left or fallen silent."""
-        while chunk := await self._receive(IDLE_SECS):
+        while chunk := await self._receive(idle_secs):
             self.unfinished += chunk
             if b"\n" in chunk:
                 *lines, rest = bytes(self.unfinished).split(b"\n")

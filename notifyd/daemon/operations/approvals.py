@@ -5,12 +5,12 @@ import os
 import anyio
 from msgspec.structs import replace
 
-from hooks.old_names import keep_released_names
 from notifyd import protocol
 from notifyd.daemon.operations.services import Services, handles
 from notifyd.errors import TooLate
 from notifyd.links.near_end import Follower
 from notifyd.model.deadlines import Deadline
+from notifyd.old_names import keep_released_names
 from notifyd.store import requests
 from notifyd.store.requests import Record
 from notifyd.views import held
@@ -42,11 +42,10 @@ async def settle(services: Services, operation: protocol.Decide | protocol.Relea
         if follower := services.network.followers.get(record.entry.host):
             return await _relay(services, follower, record, operation, deadline)
         if isinstance(operation, protocol.Release):
-            await broker.release(record.id, operation.via, deadline)
-        else:
-            allow, answers, grants = operation.decision == "approve", operation.answers, operation.grants
-            await broker.decide(record.id, allow, operation.via, operation.reason, answers, grants, deadline)
-        return _match(record)
+            return _match(await broker.release(record.id, operation.via, deadline))
+        allow, answers, grants = operation.decision == "approve", operation.answers, operation.grants
+        delivered = await broker.decide(record.id, allow, operation.via, operation.reason, answers, grants, deadline)
+        return replace(_match(record), note=delivered.note)
     except (held.Miss, TooLate) as miss:
         return _match(miss.record if isinstance(miss, held.Miss) else None, str(miss), miss.code)
 
@@ -76,7 +75,11 @@ async def _relay(
     with anyio.move_on_after(MIRROR_SECS):  # A listing that follows should no longer show it.
         while (now := requests.by_uid(services.db, record.entry.uid)) and now.held:
             await services.writer.commits.changed.wait()
-    return _match(record) if far.matched else _match(record, far.miss[:500] or "It missed.", far.code[:20])
+    return (
+        replace(_match(record), note=far.note[:500])
+        if far.matched
+        else _match(record, far.miss[:500] or "It missed.", far.code[:20])
+    )
 
 
 def _match(record: Record | None, miss: str = "", code: str = "") -> protocol.Match:

@@ -2,11 +2,11 @@
 
 import secrets
 
-from hooks.old_names import keep_released_names
 from notifyd import protocol
 from notifyd.clock import MINUTE, now_ms
 from notifyd.daemon.operations.services import Services, handles
 from notifyd.errors import Problem
+from notifyd.old_names import keep_released_names
 from notifyd.store import devices
 
 keep_released_names(__name__)

@@ -1,7 +1,6 @@
 """Taking in another program's history. It makes no noise and marks no session."""
 
 from hooks.envelope import Unreadable, open_envelope
-from hooks.old_names import keep_released_names
 from hooks.report import read_report
 from notifyd import protocol
 from notifyd.clock import DAY, now_ms
@@ -10,6 +9,7 @@ from notifyd.daemon.operations.services import Services, handles
 from notifyd.daemon.operations.stream import as_record
 from notifyd.errors import BadRequest
 from notifyd.model.sessions import ROWS
+from notifyd.old_names import keep_released_names
 from notifyd.store import entries, messages
 from notifyd.store.database import Database
 

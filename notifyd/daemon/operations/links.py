@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from hooks.old_names import keep_released_names
 from notifyd import protocol
 from notifyd.daemon.operations.services import Services, handles
 from notifyd.errors import Problem
+from notifyd.old_names import keep_released_names
 from notifyd.store import links
 
 keep_released_names(__name__)

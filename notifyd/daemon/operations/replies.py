@@ -1,4 +1,4 @@
-"""Giving an idle agent its next prompt, through its own program or its pane."""
+"""Giving an idle agent its next prompt, through its server or plugin, its own program, or its pane."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ import psutil
 
 from hooks.adapter import Adapter
 from hooks.agents.registry import adapter_for
+from hooks.peers import Peer
 from notifyd import protocol
 from notifyd.daemon.operations.services import Services, handles
 from notifyd.daemon.operations.sessions import link_to, timeline_of
@@ -31,16 +32,37 @@ async def send_reply(services: Services, operation: protocol.SendReply) -> proto
     async with services.typing:  # Two texts must not meet in one draft.
         await services.broker.catch_up()
         timeline, sessions = timeline_of(services, operation.session), timelines.live(services.db)
-        await anyio.to_thread.run_sync(send, timeline, operation.text, deadline, sessions)
+        peer = services.agent_route and services.agent_route.peer_of(
+            timeline.agent, timeline.session_id, timeline.place
+        )
+        if peer and peer.takes_replies and not timeline.host:
+            text = await anyio.to_thread.run_sync(_checked, timeline, operation.text, sessions, True)
+            await _hand_to(peer, timeline, text, deadline)
+        else:
+            await anyio.to_thread.run_sync(send, timeline, operation.text, deadline, sessions)
     return protocol.Reply()
 
 
-def send(timeline: Timeline, text: str, deadline: Deadline | None = None, sessions: Sequence[Timeline] = ()) -> None:
-    text, adapter, place = replies.checked(text), adapter_for(timeline.agent), timeline.place
-    if why := replies.obstacle(timeline) or (timeline.host and "The session is on another machine."):
+async def _hand_to(peer: Peer, timeline: Timeline, text: str, deadline: Deadline) -> None:
+    deadline.check()
+    receipt = await peer.prompt(timeline.session_id, text, deadline.seconds_left)
+    if receipt.outcome == "unknown":
+        raise Unknown("The agent did not answer, so it is unknown whether it took the reply.")
+    if receipt.outcome != "delivered":
+        raise Problem(receipt.why or "The agent did not take the reply.", "Nothing was sent.")
+
+
+def _checked(timeline: Timeline, text: str, sessions: Sequence[Timeline], has_peer: bool) -> str:
+    text = replies.checked(text)
+    if why := replies.obstacle(timeline, has_peer) or (timeline.host and "The session is on another machine."):
         raise Problem(f"{why} Nothing was sent.")
     if not panes.may_have_a_terminal(timeline, sessions):
         raise Problem("No terminal shows that session any more, so its turn would run unseen. Nothing was sent.")
+    return text
+
+
+def send(timeline: Timeline, text: str, deadline: Deadline | None = None, sessions: Sequence[Timeline] = ()) -> None:
+    text, adapter, place = _checked(timeline, text, sessions, False), adapter_for(timeline.agent), timeline.place
     agent, deadline = panes.agent_of(timeline), deadline or Deadline.after(QUEUE_SECS)
     if queue := adapter.queue_command(timeline.session_id, place, text):
         deadline.check()

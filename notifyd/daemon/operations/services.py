@@ -11,6 +11,8 @@ from notifyd.alerts.dispatcher import Dispatcher
 from notifyd.clock import now_ms
 from notifyd.config import Settings
 from notifyd.daemon.approvals.broker import Broker
+from notifyd.daemon.approvals.routes.agent import AgentRoute
+from notifyd.daemon.approvals.routes.pane import PaneRoute
 from notifyd.daemon.stalls import StallDetector
 from notifyd.errors import Problem
 from notifyd.home import Home
@@ -34,6 +36,8 @@ class Services:
     audio: Audio
     network: Followers
     reconfigure: Callable[[], Awaitable[None]]
+    agent_route: AgentRoute | None = None
+    pane_route: PaneRoute | None = None
     stalls: StallDetector = field(default_factory=StallDetector)
     started_at: int = field(default_factory=now_ms)
     typing: anyio.Lock = field(default_factory=anyio.Lock)

@@ -2,13 +2,13 @@
 
 import anyio
 
-from hooks.old_names import keep_released_names
 from notifyd import protocol
 from notifyd.clock import SECOND, now_ms
 from notifyd.daemon.operations.services import Services, handles
 from notifyd.errors import Problem
 from notifyd.links.near_end import Follower
 from notifyd.model.timeline import Timeline
+from notifyd.old_names import keep_released_names
 from notifyd.store import timelines
 from notifyd.terminals import jump, panes
 

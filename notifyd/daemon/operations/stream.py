@@ -4,12 +4,12 @@ from typing import Any
 
 import anyio
 
-from hooks.old_names import keep_released_names
 from hooks.shim import new_id
 from notifyd import processes, protocol
 from notifyd.clock import now_ms
 from notifyd.daemon.operations.services import Services, handles
 from notifyd.model import message
+from notifyd.old_names import keep_released_names
 from notifyd.store import entries, messages, timelines
 from notifyd.store.database import Database
 from notifyd.store.deliveries import AUDIO, Result

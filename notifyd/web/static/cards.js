@@ -1,4 +1,4 @@
-// What needs the user. A card is built once and keeps its place, so that neither a draft nor an aim is lost.
+// What needs the user. A card is built once and keeps its place, so that no draft is lost and no button moves.
 
 import { call, callInTime } from "./api.js";
 import { $, el, marker, reporting, say } from "./dom.js";
@@ -40,7 +40,7 @@ function questionField({ text, options, multiple }, name) {
 function decisionControls(row) {
   const decide = async (decision, more) => {
     const reply = await callInTime("api/decide", { id: row.request, decision, ...more });
-    if (!reply.matched) say(reply.miss);
+    if (!reply.matched || reply.note) say(reply.miss ?? reply.note);
   };
   const questions = row.questions.map((question, at) => questionField(question, `question-${row.id}-${at}`));
   const answer = () => {
@@ -91,7 +91,7 @@ function fill(card, row, stance) {
   let controls = closing;
   if (row.request) controls = decisionControls(row);
   else if (stance === "reply") controls = replyControls(row);
-  else if (stance === "open") controls = el("p", { class: "fate" }, "Not held: answer it in its terminal.");
+  else if (stance === "open") controls = el("p", { class: "fate" }, row.fate ?? "Not held: answer it in its terminal.");
   else if (isPrompt) controls = [el("p", { class: "fate", role: "status" }, row.fate ?? "It is no longer open."), closing];
   const mark = row.marker ?? "?";
   const detail = row.questions?.length ? [] : row.detail.length ? row.detail : [{ style: "text", text: row.summary }];

@@ -18,7 +18,7 @@ def keep_released_names(module: str) -> None:
     """A module calls this if it is still there, but some of its names have left it."""
 
     def look_up(name: str) -> object:
-        if name.startswith("_"):
+        if name.startswith("_") and name != "__all__":
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         return __import__(TABLE, fromlist=["*"]).value_of(module, name)
 

@@ -1,0 +1,245 @@
+"""A second client of Codex's shared app server, beside its terminal. The first answer to a request wins.
+
+The server takes an error for a denial, so what is not handled here gets no answer at all. Its ids count from 0 again
+when it restarts, so they live only as long as this object's connection.
+"""
+
+import itertools
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import anyio
+
+from hooks import describe
+from hooks.decisions import Decision
+from hooks.events import Place
+from hooks.payload import Payload, as_object, objects, text
+from hooks.peers import Listener, Offer, Receipt, Send, ServerPeer
+
+ANSWER_SECS = 3.0
+CONTRADICTION_SECS = 0.15
+COMMAND, EDIT = "item/commandExecution/requestApproval", "item/fileChange/requestApproval"
+MCP, QUESTION = "mcpServer/elicitation/request", "item/tool/requestUserInput"
+WIDENING_FIELDS = ("networkApprovalContext", "additionalPermissions", "grantRoot")
+UNWANTED = (
+    "item/agentMessage/delta",
+    "item/commandExecution/outputDelta",
+    "item/reasoning/summaryTextDelta",
+    "turn/diff/updated",
+)
+SUBAGENT_WARNING = "Codex leaves a subagent's dialog on screen after an answer from here. Close it with y."
+
+
+@dataclass
+class OpenRequest:
+    id: object
+    method: str
+    params: Payload
+    is_ours: bool = False  # We have sent our answer.
+    status: str = ""  # This is how its item ended.
+    resolved: anyio.Event = field(default_factory=anyio.Event)
+    completed: anyio.Event = field(default_factory=anyio.Event)
+
+
+class AppServer(ServerPeer):
+    agent = "codex"
+    takes_replies = True
+
+    def __init__(self, place: Place, send: Send, listener: Listener) -> None:
+        super().__init__(place, send, listener)
+        self._numbers = itertools.count(1)
+        self._answers: dict[str, tuple[anyio.Event, Payload]] = {}
+        self._requests: dict[str, OpenRequest] = {}  # They are listed by the id of their offer.
+        self._threads: dict[str, Payload] = {}  # These are the threads that we are subscribed to.
+        self._changes: dict[str, list[Payload]] = {}  # An edit's diff comes only with the start of its item.
+
+    async def _ask(self, method: str, **params: Any) -> Payload:
+        """Returns the whole answer, which is empty if none came."""
+        call = f"notifyd-{next(self._numbers)}"
+        self._answers[call] = anyio.Event(), {}
+        arrived, answer = self._answers[call]
+        try:
+            await self._send({"id": call, "method": method, "params": params})
+            with anyio.move_on_after(ANSWER_SECS):
+                await arrived.wait()
+        finally:
+            del self._answers[call]
+        return answer
+
+    async def greet(self) -> None:
+        client, muted = {"name": "notifyd", "version": "1"}, {"optOutNotificationMethods": UNWANTED}
+        if "result" not in await self._ask("initialize", clientInfo=client, capabilities=muted):
+            raise ConnectionError("the server did not take our greeting")
+        await self._send({"method": "initialized"})
+        for thread_id in as_object((await self._ask("thread/loaded/list")).get("result")).get("data") or ():
+            thread = as_object(
+                as_object((await self._ask("thread/read", threadId=thread_id)).get("result")).get("thread")
+            )
+            await self._follow(thread_id, as_object(thread.get("status")))
+
+    async def _follow(self, thread_id: str, status: Payload) -> None:
+        """A subscriber keeps a thread alive, so we subscribe only while it is at work. That replays its requests."""
+        if status.get("type") != "active":
+            self._threads.pop(thread_id, None)
+            self._changes = {key: each for key, each in self._changes.items() if not key.startswith(thread_id)}
+            await self._send({"id": "leave", "method": "thread/unsubscribe", "params": {"threadId": thread_id}})
+        elif thread_id not in self._threads:
+            params = {"threadId": thread_id, "excludeTurns": True}
+            await self._send({"id": "join", "method": "thread/resume", "params": params})
+
+    async def receive(self, message: Payload) -> None:
+        method, params = text(message, "method"), as_object(message.get("params"))
+        thread_id, item = text(params, "threadId"), as_object(params.get("item"))
+        if not method:
+            self._take_answer(message)
+        elif "id" in message:
+            await self._open(OpenRequest(message["id"], method, params))
+        elif method == "thread/status/changed":
+            await self._follow(thread_id, as_object(params.get("status")))
+        elif method == "serverRequest/resolved":
+            for offer_id, request in list(self._requests.items()):
+                if request.id == params.get("requestId"):
+                    request.resolved.set()
+                    if not request.is_ours:
+                        self._close(offer_id)
+        elif method == "item/started" and item.get("type") == "fileChange":
+            self._changes[f"{thread_id}/{item.get('id')}"] = objects(item.get("changes"))
+        elif method == "item/completed":
+            self._changes.pop(f"{thread_id}/{item.get('id')}", None)
+            for request in self._requests.values():
+                if (text(request.params, "threadId"), request.params.get("itemId")) == (thread_id, item.get("id")):
+                    request.status = text(item, "status")
+                    request.completed.set()
+
+    def _take_answer(self, message: Payload) -> None:
+        if message.get("id") == "join" and (thread := as_object(as_object(message.get("result")).get("thread"))):
+            self._threads[text(thread, "id")] = {key: thread.get(key) for key in ("cwd", "parentThreadId", "sessionId")}
+        elif waiting := self._answers.get(str(message.get("id"))):
+            waiting[1].update(message)
+            waiting[0].set()
+
+    def _close(self, offer_id: str) -> None:
+        del self._requests[offer_id]
+        self._listener.closed(self, offer_id)
+
+    async def _open(self, request: OpenRequest) -> None:
+        # With its turn, the id is the same on every connection and differs between two runs of the server.
+        offer_id, thread_id = f"{text(request.params, 'turnId')}/{request.id}", text(request.params, "threadId")
+        if offer_id in self._requests or not (call := self._call_of(request)):
+            return
+        thread = self._threads.get(thread_id, {})
+        owner = thread_id if thread.get("parentThreadId") else ""
+        asked = tuple(map(describe.as_question, objects(request.params.get("questions"))))
+        kind: Any = "question" if request.method == QUESTION else "approval"
+        self._requests[offer_id] = request
+        offer = Offer(offer_id, *call, kind, asked, owner, warning=SUBAGENT_WARNING if owner else "")
+        await self._listener.opened(self, thread_id, offer)
+
+    def _call_of(self, request: OpenRequest) -> tuple[str, Any] | None:
+        """The tool and its input, as the hook names them. The input is None for an edit whose diff we missed."""
+        params, meta, thread_id = (
+            request.params,
+            as_object(request.params.get("_meta")),
+            text(request.params, "threadId"),
+        )
+        more = {key: params[key] for key in WIDENING_FIELDS if params.get(key)}
+        if request.method == COMMAND and params.get("kind", "command") == "command" and text(params, "command"):
+            said = {"description": params["reason"]} if params.get("reason") else {}
+            elsewhere = (
+                {"cwd": params.get("cwd")} if params.get("cwd") != self._threads.get(thread_id, {}).get("cwd") else {}
+            )
+            return "Bash", {"command": _script(params["command"])} | said | elsewhere | more
+        if request.method == EDIT:
+            changes = self._changes.get(f"{thread_id}/{params.get('itemId')}")
+            return (
+                ("apply_patch", {"command": _patch(changes)} | more)
+                if changes
+                else None
+                if more
+                else ("apply_patch", None)
+            )
+        if request.method == MCP and meta.get("codex_approval_kind") == "mcp_tool_call" and text(meta, "tool_name"):
+            return f"mcp__{text(params, 'serverName')}__{meta['tool_name']}", meta.get("tool_params") or {}
+        if request.method == QUESTION and not any(each.get("isSecret") for each in objects(params.get("questions"))):
+            return "request_user_input", {"questions": params.get("questions")}
+        return None
+
+    async def decide(self, offer: Offer, decision: Decision, seconds_left: float) -> Receipt:
+        give_up = anyio.current_time() + seconds_left
+        if not (request := self._requests.get(offer.id)):
+            return Receipt("missed")
+        note = "" if decision.allow or not decision.reason else await self._steer(request, decision.reason)
+        if request.resolved.is_set():
+            return Receipt("missed")
+        if anyio.current_time() > give_up:
+            return Receipt("refused", "Codex's server was too slow, so nothing was decided.")
+        request.is_ours = True
+        try:
+            await self._send({"id": request.id, "result": _result(request, decision)})
+            return await self._confirm(request, decision, note)
+        finally:
+            request.is_ours = False
+            if request.resolved.is_set():
+                self._close(offer.id)
+
+    async def _steer(self, request: OpenRequest, reason: str) -> str:
+        """A denial takes no reason, so that goes ahead of it as a message of the user's."""
+        turn = {"threadId": request.params.get("threadId"), "expectedTurnId": request.params.get("turnId")}
+        answer = await self._ask("turn/steer", input=[{"type": "text", "text": reason}], **turn)
+        return "" if "result" in answer else "Codex did not take the reason."
+
+    async def _confirm(self, request: OpenRequest, decision: Decision, note: str) -> Receipt:
+        """The server does not say whose answer it took, but an item that is declined ends at once."""
+        with anyio.move_on_after(ANSWER_SECS):
+            await request.resolved.wait()
+        if not request.resolved.is_set():
+            return Receipt("unknown")
+        if request.method in (COMMAND, EDIT):
+            with anyio.move_on_after(CONTRADICTION_SECS if decision.allow else ANSWER_SECS / 2):
+                await request.completed.wait()
+            if not (request.status or decision.allow):
+                return Receipt("unknown", "It seems to be running, so the terminal may have said yes first.")
+            if (request.status == "declined") == decision.allow:
+                return Receipt("missed")
+        return Receipt("delivered", note)
+
+    async def prompt(self, session_id: str, text: str, seconds_left: float) -> Receipt:
+        answer = await self._ask("turn/start", threadId=session_id, input=[{"type": "text", "text": text}])
+        if "error" in answer:
+            return Receipt("refused", f"Codex refused it: {str(as_object(answer['error']).get('message'))[:200]}.")
+        return Receipt("delivered" if answer else "unknown")
+
+
+def _result(request: OpenRequest, decision: Decision) -> Payload:
+    if request.method == QUESTION:
+        ids = [text(question, "id") for question in objects(request.params.get("questions"))]
+        return {"answers": {name: {"answers": [answer]} for name, answer in zip(ids, decision.answers, strict=False)}}
+    verdict = "accept" if decision.allow else "decline"
+    if request.method == MCP:
+        return {"action": verdict} | ({"content": {}} if decision.allow else {})
+    return {"decision": verdict}
+
+
+def _script(command: str) -> str:
+    """The server shows the system's shell around the command, and the hook does not."""
+    with suppress(ValueError):
+        match shlex.split(command):
+            case [shell, "-lc" | "-c", script] if shell.removeprefix("/usr") in ("/bin/bash", "/bin/sh", "/bin/zsh"):
+                return script
+    return command
+
+
+def _patch(changes: list[Payload]) -> str:
+    lines = ["*** Begin Patch"]
+    for change in changes:
+        kind, path, diff = as_object(change.get("kind")), text(change, "path"), text(change, "diff").removesuffix("\n")
+        if kind.get("type") == "add":
+            lines += [f"*** Add File: {path}", *(f"+{line}" for line in diff.split("\n"))]
+        elif kind.get("type") == "delete":
+            lines.append(f"*** Delete File: {path}")
+        else:
+            moved = [f"*** Move to: {target}"] if (target := text(kind, "move_path", "movePath")) else []
+            lines += [f"*** Update File: {path}", *moved, diff]
+    return "\n".join([*lines, "*** End Patch"])

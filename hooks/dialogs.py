@@ -1,0 +1,219 @@
+"""Reading an agent's dialog off its screen, and choosing the keys that answer it. Its look is the agent's data."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from hooks.decisions import Decision, FullRequest
+from hooks.payload import text
+
+ENTER, TAB, DOWN, BACKSPACE = "\r", "\t", "\x1b[B", "\x7f"
+ROW = re.compile(r"(?P<cursor>[❯›●] )?(?P<number>\d)\. +(?P<label>.*)")
+RULE = re.compile(r"[─╌╭╮╰╯]{3,}")
+INNER_CORNERS = {"╭": "┌", "╰": "└"}
+DRAWING = re.compile(r"[\s│┃─╌╭╮╰╯┌└]")
+LEAST_VISIBLE = 20  # At least so many characters of a command that is cut must be on the screen.
+MAX_TYPED = 500
+NO_REASON = "The user denied this."
+
+
+class Refusal(Exception):
+    """It is not sure that a key would do what was decided. The message completes "Nothing was pressed: …"."""
+
+
+class Row(NamedTuple):
+    key: str
+    label: str
+    has_cursor: bool
+
+
+class Dialog(NamedTuple):
+    body: str  # This is all that stands above the numbered rows.
+    rows: list[Row]
+    whole: str
+
+    @property
+    def cursor(self) -> int | None:
+        return next((at for at, row in enumerate(self.rows) if row.has_cursor), None)
+
+    def shows(self, words: str) -> bool:
+        return squeezed(words) in squeezed(self.whole)
+
+
+# A step looks at the dialog, and returns the key to press. It refuses until the screen is as it expects.
+Step = Callable[[Dialog], str]
+
+
+def squeezed(words: str) -> str:
+    """What is left to compare once a terminal has wrapped and framed a text."""
+    return DRAWING.sub("", words)
+
+
+def plain(screen: list[str]) -> str:
+    """The screen without blank lines and the sides of boxes. A rule is one character, and inner corners are square."""
+    lines = []
+    for line in screen:
+        inside = line.strip(" │┃")
+        if RULE.fullmatch(inside):
+            inside = INNER_CORNERS.get(inside[0], inside[0]) if line.lstrip().startswith("│") else inside[0]
+        lines.append(inside)
+    return "\n".join(filter(None, lines))
+
+
+def expect(condition: object, why: str = "the dialog is not as expected") -> None:
+    if not condition:
+        raise Refusal(why)
+
+
+@dataclass(frozen=True)
+class Dialogs:
+    """Each pattern is a regular expression over the `plain` screen."""
+
+    top: str  # This is the first line of a dialog.
+    bottom: str  # This ends a dialog, and with it the screen. So a dialog that has scrolled by is never taken.
+    asks_approval: str
+    asks_about_command: str
+    command: str  # Its group `command` is what is shown. The group `top` or `bottom` matches if that end is cut.
+    yes: str  # This is the whole label of the row that means "once".
+    no: str
+    no_key: str = ""  # This key means no where that row has no room on the screen.
+    # A denial's reason is typed in its row, in its row after Tab, or as the next prompt.
+    reason_goes: Literal["row", "tab", "prompt"] = "prompt"
+    blockers: dict[str, str] = field(default_factory=dict)  # Each pattern is listed with the reason to refuse.
+    asking_title: str = ""  # The pane's title holds this while any dialog is up.
+    ready_title: str = ""
+    answer: Callable[[FullRequest, tuple[str, ...]], Iterator[Step]] | None = None
+
+    def read(self, screen: list[str]) -> Dialog | None:
+        shown = plain(screen)
+        if not re.search(rf"(?:{self.bottom})\Z", shown):
+            return None
+        tops = [found.start() for found in re.finditer(rf"(?m)^(?:{self.top})$", shown)]
+        whole = shown[tops[-1] if tops else 0 :]
+        lines = whole.split("\n")
+        numbered = [(at, found) for at, line in enumerate(lines) if (found := ROW.fullmatch(line))]
+        start = max((at for at, found in numbered if found["number"] == "1"), default=len(lines))
+        rows = [Row(found["number"], found["label"], bool(found["cursor"])) for at, found in numbered if at >= start]
+        return Dialog("\n".join(lines[:start]), rows, whole)
+
+    def check(self, screen: list[str], request: FullRequest) -> Dialog:
+        """The dialog, if it is this request's and nobody has begun to answer it."""
+        for pattern, why in self.blockers.items():
+            expect(not re.search(pattern, plain(screen)), why)
+        if not (dialog := self.read(screen)):
+            raise Refusal("its pane shows no dialog that notifyd knows")
+        if questions := request.choices.questions:
+            expect(self.answer, "notifyd cannot answer this agent's questions in its pane")
+            expect(dialog.shows(questions[0].text[-60:]), "its pane shows another question")
+        else:
+            self._check_approval(dialog, request)
+        expect(dialog.cursor in (0, None), "the cursor in its dialog was moved, so a text row may have the focus")
+        return dialog
+
+    def _check_approval(self, dialog: Dialog, request: FullRequest) -> None:
+        keys = [row.key for row in dialog.rows]
+        is_numbered = keys and keys == [str(number + 1) for number in range(len(keys))] and dialog.cursor is not None
+        expect(
+            is_numbered and re.search(self.asks_approval, dialog.body), "its pane shows no dialog that notifyd knows"
+        )
+        expect(self._fits(dialog, request), "the dialog in its pane is about something else")
+        expect(dialog.cursor == 0, "the cursor in its dialog was moved, so a text row may have the focus")
+        is_known = re.fullmatch(self.yes, dialog.rows[0].label) and self._no_key(dialog)
+        expect(is_known, "a text row has the focus, or the dialog's choices are not those that notifyd knows")
+
+    def _fits(self, dialog: Dialog, request: FullRequest) -> bool:
+        if command := next((block.text for block in request.detail if block.style == "command"), None):
+            if not (found := re.search(self.command, dialog.body)):
+                return False
+            shown, asked, cut = squeezed(found["command"]), squeezed(command), found.groupdict()
+            is_end = cut.get("top") is not None and asked.endswith(shown)
+            is_start = cut.get("bottom") is not None and asked.startswith(shown)
+            return shown == asked or (len(shown) >= LEAST_VISIBLE and (is_end or is_start))
+        subject = _letters(_subject(request))
+        return (
+            bool(subject) and subject in _letters(dialog.body) and not re.search(self.asks_about_command, dialog.body)
+        )
+
+    def _no_key(self, dialog: Dialog) -> str:
+        rows = [row for row in dialog.rows if re.fullmatch(self.no, row.label)]
+        return rows[0].key if rows and rows == dialog.rows[-1:] else self.no_key
+
+    def steps(self, dialog: Dialog, request: FullRequest, decision: Decision) -> list[Step]:
+        """`dialog` has passed `check`."""
+        if request.choices.questions:
+            expect(decision.allow, "a question in a pane can be answered, but not declined")
+            return list(self.answer(request, decision.answers)) if self.answer else []
+        if decision.allow:
+            return [lambda dialog: dialog.rows[0].key]
+        key, last = self._no_key(dialog), len(dialog.rows) - 1
+        if not self.takes_reason_in_dialog(dialog, decision):
+            return [lambda _: key]
+        if self.reason_goes == "row":
+            return [lambda _: key, *type_in_row(last, decision.reason or NO_REASON)]
+        return [*(at_row(at, DOWN) for at in range(last)), at_row(last, TAB), *type_in_row(last, decision.reason)]
+
+    def takes_reason_in_dialog(self, dialog: Dialog, decision: Decision) -> bool:
+        is_text_row = self.reason_goes == "row" and "tell" in dialog.rows[-1].label
+        return is_text_row or (self.reason_goes == "tab" and bool(decision.reason))
+
+
+def at_row(at: int, key: str) -> Step:
+    def step(dialog: Dialog) -> str:
+        expect(dialog.cursor == at)
+        return key
+
+    return step
+
+
+def as_typed(words: str) -> str:
+    typed = " ".join(words.split())
+    expect(typed.isprintable() and len(typed) <= MAX_TYPED, f"only {MAX_TYPED} plain characters can be typed there")
+    return typed
+
+
+def once_shown(words: str, key: str) -> Step:
+    def step(dialog: Dialog) -> str:
+        expect(dialog.shows(words[-20:]))
+        return key
+
+    return step
+
+
+def type_in_row(at: int, words: str) -> list[Step]:
+    """Enter chooses whichever row has the cursor, so it waits until the words are seen with the cursor in this one."""
+    typed = as_typed(words)
+    return [at_row(at, typed), lambda dialog: once_shown(typed, at_row(at, ENTER)(dialog))(dialog)]
+
+
+def choose(question: str, at: int, label: str) -> Step:
+    """Press the digit of a row, once the question and that row's label are on the screen."""
+
+    def step(dialog: Dialog) -> str:
+        expect(dialog.shows(question[-60:]), "its pane shows another question")
+        expect(at < 9, "only the first nine options have a key")
+        # A long list scrolls, but its digits stay the same.
+        shown = [row for row in dialog.rows if row.key == str(at + 1)]
+        expect(all(squeezed(label)[:12] in squeezed(row.label) for row in shown), "its pane shows other options")
+        return str(at + 1)
+
+    return step
+
+
+def _letters(words: str) -> str:
+    return re.sub(r"[\W_]", "", words).casefold()
+
+
+def _subject(request: FullRequest) -> str:
+    """The name that a dialog about anything but a command must show: the file's, the address's or the tool's."""
+    patched = re.search(r"(?m)^\*\*\* \w+ File: (.+)$", text(request.tool_input, "command"))
+    is_mcp = re.match(r"mcp_|.+/", request.tool)
+    path = (
+        ""
+        if is_mcp
+        else patched[1]
+        if patched
+        else text(request.tool_input, "file_path", "notebook_path", "path", "url")
+    )
+    return os.path.basename(path.rstrip("/")) or re.split(r"__|/", request.tool)[-1]

@@ -1,0 +1,71 @@
+"""A peer is an agent's own server, or a plugin inside it. It names each request exactly, and takes answers to it."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, Literal, Protocol
+
+from msgspec import Meta, Struct
+
+from hooks.decisions import Decision, Question
+from hooks.events import Place
+
+Name = Annotated[str, Meta(min_length=1, max_length=200)]
+
+
+class Offer(Struct, frozen=True, tag_field="type", tag="request"):
+    """A request whose prompt is up, and that the peer can answer."""
+
+    id: Name
+    tool: Name
+    input: Any = None
+    kind: Literal["approval", "question", "plan"] = "approval"
+    questions: tuple[Question, ...] = ()
+    owner: str = ""  # This is the subagent that asks, if one does.
+    ts: Annotated[int, Meta(ge=0, lt=2**47)] = 0
+    warning: str = ""
+
+
+class Receipt(Struct, frozen=True):
+    """What became of a decision or a prompt. After `missed` the request is over, and after `refused` it is open."""
+
+    outcome: Literal["delivered", "missed", "refused", "unknown"]
+    why: str = ""
+
+
+class Listener(Protocol):
+    async def opened(self, peer: "Peer", session_id: str, offer: Offer) -> None: ...
+
+    def closed(self, peer: "Peer", offer_id: str) -> None: ...
+
+
+class Peer:
+    agent: str
+    takes_replies = False
+
+    def serves(self, session_id: str, place: Place) -> bool:
+        raise NotImplementedError
+
+    async def decide(self, offer: Offer, decision: Decision, seconds_left: float) -> Receipt:
+        raise NotImplementedError
+
+    async def prompt(self, session_id: str, text: str, seconds_left: float) -> Receipt:
+        raise NotImplementedError
+
+
+Send = Callable[[dict[str, Any]], Awaitable[None]]
+
+
+class ServerPeer(Peer):
+    """The client of a server that speaks JSON over a WebSocket. The daemon does the dialling."""
+
+    def __init__(self, place: Place, send: Send, listener: Listener) -> None:
+        self._place, self._send, self._listener = place, send, listener
+
+    def serves(self, session_id: str, place: Place) -> bool:
+        return (place.pid, place.started) == (self._place.pid, self._place.started)
+
+    async def greet(self) -> None:
+        """It runs beside `receive`, which brings its answers."""
+        raise NotImplementedError
+
+    async def receive(self, message: dict[str, Any]) -> None:
+        raise NotImplementedError

@@ -1,0 +1,64 @@
+"""The connection of a plugin that has attached on notify.sock. It stays for as long as the plugin does."""
+
+import os
+
+import anyio
+import msgspec
+
+from hooks.envelope import parse_json
+from hooks.events import Event, Kind, Place
+from hooks.report import Report
+from hooks.shim import new_id
+from notifyd.clock import now_ms
+from notifyd.daemon.approvals.routes.plugins import Plugin
+from notifyd.daemon.ingest.sockets import Connection
+from notifyd.daemon.operations.services import Services
+from notifyd.errors import BadRequest, Problem
+from notifyd.model.sessions import State
+from notifyd.protocol import Attach, Fields, refusal
+from notifyd.store import timelines
+
+
+async def serve(services: Services, connection: Connection, fields: Fields, early_lines: list[bytes]) -> None:
+    """`early_lines` came together with the attach."""
+    try:
+        attach = msgspec.convert(fields, Attach)
+    except msgspec.ValidationError as error:
+        await connection.reply(refusal(BadRequest(str(error))))
+        return
+    if not (route := services.agent_route) or not route.is_on:
+        await connection.reply(
+            refusal(Problem("The agent route is turned off.", "Add it to `routes` under [approvals]."))
+        )
+        return
+    await services.broker.catch_up()
+    _make_sure_of_session(services, attach)
+    sending = anyio.Lock()
+
+    async def send(message: Fields) -> bool:
+        async with sending:
+            return await connection.reply(message)
+
+    route.add(plugin := Plugin(attach, send, route))
+    try:
+        await send({"ok": True})
+        lines = early_lines or await connection.lines(idle_secs=None)
+        while lines:
+            for line in filter(bytes.strip, lines):
+                try:
+                    await plugin.receive(parse_json(line))
+                except ValueError as error:
+                    await send(refusal(BadRequest(str(error))))
+            lines = await connection.lines(idle_secs=None)
+    finally:
+        route.remove(plugin)
+        plugin.left()
+
+
+def _make_sure_of_session(services: Services, attach: Attach) -> None:
+    """A plugin may attach before any hook has fired, and someone's own agent may have no hooks."""
+    place = Place(attach.cwd, os.path.basename(attach.cwd.rstrip("/")))
+    report = Report("", attach.agent, attach.session_id, "attach", Event(Kind.START, now_ms(), new_id()), place)
+    known = timelines.find(services.db, report)
+    if not known or known.state.phase is State.ENDED:
+        services.ledger.record([report])

@@ -1,0 +1,166 @@
+"""Pressing the keys that answer a dialog, each only when the screen shows what it is meant for. All of it blocks.
+
+The screen lags behind the agent, so reading it proves little. What keeps a key from the next dialog is that the
+caller holds that request behind its hook meanwhile.
+"""
+
+import fcntl
+import os
+import struct
+import termios
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeVar
+
+import psutil
+
+from hooks.adapter import Adapter
+from hooks.decisions import Decision, FullRequest
+from hooks.dialogs import BACKSPACE, Dialog, Dialogs, Refusal, Step, expect
+from hooks.peers import Receipt
+from notifyd.errors import Problem, Unknown
+from notifyd.model.deadlines import Deadline
+from notifyd.model.timeline import Timeline
+from notifyd.terminals import keyboard, panes
+from notifyd.terminals.base import Screen
+from notifyd.terminals.panes import Destination
+
+T = TypeVar("T")
+
+QUIET_SECS = 2.0
+STEP_SECS = 3.0
+POLL_SECS = 0.03
+BETWEEN_KEYS_SECS = 0.1  # Some agents take keys that come closer together for a paste.
+
+
+@dataclass(frozen=True)
+class AgentPane:
+    """A pane that is proved to be this agent's."""
+
+    adapter: Adapter
+    dialogs: Dialogs
+    agent: psutil.Process
+    destination: Destination
+
+    @classmethod
+    def prove(cls, adapter: Adapter, timeline: Timeline) -> "AgentPane":
+        agent, destination = panes.agent_of(timeline), panes.recorded_pane(timeline)
+        if not (adapter.dialogs and agent and destination and keyboard.is_in_front(agent, destination.pane)):
+            raise Refusal("the agent is not in the foreground of the pane that it named")
+        return cls(adapter, adapter.dialogs, agent, destination)
+
+    def read(self) -> Screen:
+        return self.destination.terminal.read(self.destination.pane.id)
+
+    def _idle_secs(self) -> float:
+        return self.destination.terminal.idle_secs(self.destination.pane.id)
+
+    def _press(self, keys: str) -> None:
+        self.destination.terminal.press(self.destination.pane.id, keys)
+
+    def check(self, request: FullRequest, decision: Decision) -> tuple[Dialog, list[Step]]:
+        """Raises a `Refusal` unless the decision could be pressed now."""
+        expect(self._idle_secs() >= QUIET_SECS, "somebody is typing in its pane")
+        dialog = self.dialogs.check(self.read().lines, request)
+        steps = self.dialogs.steps(dialog, request, decision)
+        steps[0](dialog)
+        return dialog, steps
+
+    def wait_until_quiet(self, deadline: Deadline) -> None:
+        """The key that decided may itself have been typed in a popup over this pane."""
+        while self._idle_secs() < QUIET_SECS and deadline.seconds_left > 1:
+            time.sleep(0.1)
+
+    def answer(self, request: FullRequest, decision: Decision, deadline: Deadline) -> Receipt:
+        try:
+            dialog, steps = self.check(request, decision)
+            expect(deadline.seconds_left > 0, "it took too long")
+            self._press(key := steps[0](dialog))
+        except Unknown as error:
+            return Receipt("unknown", str(error))
+        except (Refusal, Problem) as refusal:
+            return Receipt("refused", f"Nothing was pressed: {refusal}.")
+        try:
+            for step in steps[1:]:
+                self._wait_until_read()
+                time.sleep(BETWEEN_KEYS_SECS)
+                self._press(key := _within(STEP_SECS, lambda step=step: step(self._dialog())))  # type: ignore[misc]
+            self._wait_until_read()
+            _within(STEP_SECS, lambda: expect(self._has_moved_on(request, len(steps))))
+            return self._confirm(key)
+        except (Refusal, Problem):
+            return Receipt("unknown", "Its dialog did not go on as expected. `fleet jump` goes there.")
+
+    def _dialog(self) -> Dialog:
+        if not (dialog := self.dialogs.read(self.read().lines)):
+            raise Refusal("the dialog has closed")
+        return dialog
+
+    def _has_moved_on(self, request: FullRequest, keys_pressed: int) -> bool:
+        """One call may open a second dialog, which no hook announces."""
+        screen = self.read().lines
+        if not self.dialogs.read(screen):
+            return True
+        try:
+            self.dialogs.check(screen, request)
+        except Refusal:
+            return keys_pressed == 1 and not request.choices.questions
+        return False
+
+    def _wait_until_read(self) -> None:
+        time.sleep(POLL_SECS)  # The terminal writes the key on its next round.
+        _within(STEP_SECS, lambda: expect(not _unread_bytes(self.destination.pane.tty)))
+
+    def _draft(self) -> str | None:
+        return self.adapter.draft(self.destination.terminal.typed_lines(self.destination.pane.id))
+
+    def _confirm(self, key: str) -> Receipt:
+        """A key that came after the terminal's own lands in the draft, where it would block the next dialog."""
+        time.sleep(BETWEEN_KEYS_SECS)
+        if self._draft() == key:
+            self._press(BACKSPACE)
+            return Receipt("missed")
+        if self._idle_secs() < QUIET_SECS:
+            return Receipt("unknown", "Somebody typed in its pane at the same moment.")
+        return Receipt("delivered")
+
+    def wait_until_idle(self) -> bool:
+        """Whether a denial has ended the turn."""
+
+        def check() -> None:
+            expect(self.dialogs.ready_title in self.read().title and self._draft() == "")
+
+        with suppress(Refusal, Problem):
+            _within(STEP_SECS / 2, check)
+            return True
+        return False
+
+    def type_prompt(self, text: str) -> bool:
+        with suppress(Problem):
+            keyboard.type_reply(self.adapter, self.agent, self.destination, text, Deadline.after(STEP_SECS))
+            return True
+        return False
+
+
+def _within(seconds: float, attempt: Callable[[], T]) -> T:
+    give_up = time.monotonic() + seconds
+    while True:
+        try:
+            return attempt()
+        except Refusal:
+            if time.monotonic() > give_up:
+                raise
+        time.sleep(POLL_SECS)
+
+
+def _unread_bytes(tty: str) -> int:
+    try:
+        terminal = os.open(tty, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+    except OSError:
+        return 0
+    try:
+        return int(struct.unpack("i", fcntl.ioctl(terminal, termios.FIONREAD, bytes(4)))[0])
+    finally:
+        os.close(terminal)
