@@ -84,9 +84,9 @@ class Audio(Section, frozen=True):
 
 
 class Approvals(Section, frozen=True):
-    routes: tuple[RouteName, ...] = get_args(RouteName)
     managed_timeout_secs: Annotated[float, Meta(ge=1, le=630)] = 600  # The hook itself denies at 640.
     away_after_secs: Annotated[float, Meta(ge=1, le=10**6)] = 300
+    routes: tuple[RouteName, ...] = get_args(RouteName)
 
 
 class Web(Section, frozen=True):

@@ -6,6 +6,7 @@ import pytest
 
 from hooks.decisions import Option, Question
 from inbox.cli.answers import answer_to
+from inbox.tui import steadiness
 from notifyd.errors import BadRequest
 from notifyd.model.deadlines import ALLOWED_SECS
 from tests.support.payloads import bash, payload
