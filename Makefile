@@ -11,11 +11,13 @@ run: .venv/installed
 test: lint
 	$(BIN)/pytest -n auto --maxprocesses 4
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	node_modules/.bin/eslint
+	node_modules/.bin/tsc --checkJs --noEmit
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
@@ -41,4 +43,9 @@ docs: .venv/installed-dev
 
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+# Copilot's SDK is here only for its types, so its optional binaries are left out.
+node_modules/installed: package.json
+	npm install --no-package-lock --omit=optional --ignore-scripts --no-audit --no-fund
 	touch $@

@@ -51,8 +51,21 @@ class Users:
         edits.write(self._path, json.dumps({"folders": sorted(self.folders)}, indent=2) + "\n")
 
 
+def _extend(wiring: Wiring, wanted: bool, edits: Edits) -> str | None:
+    if not (extension := wiring.extension()):
+        return None
+    if wanted:
+        return extension.install(edits)
+    return extension.refresh(edits) if extension.is_installed() else None
+
+
 def install(
-    home: Path, agents: Collection[str], optional: Collection[str], dry_run: bool, mcp: bool = False
+    home: Path,
+    agents: Collection[str],
+    optional: Collection[str],
+    dry_run: bool,
+    mcp: bool = False,
+    extension: bool = False,
 ) -> list[Outcome]:
     """An `optional` agent is skipped, not failed, if wiring it needs a CLI that is absent."""
     shared, users, outcomes = Edits(dry_run), Users(home), []
@@ -60,10 +73,13 @@ def install(
     for wiring in (WIRINGS[agent](home) for agent in agents):
         edits = Edits(dry_run)
         try:
+            # The extension comes first, so that settings that it cannot edit leave the agent as it was.
+            advice = _extend(wiring, extension, edits)
             wiring.install(edits)
             if mcp:
                 wiring.mcp_entry().add(edits)
-            outcomes.append(Outcome(wiring.name, "wired", wiring.obstacle(), [*shared.made, *edits.made]))
+            note = " ".join(filter(None, (wiring.obstacle(), advice))) or None
+            outcomes.append(Outcome(wiring.name, "wired", note, [*shared.made, *edits.made]))
         except (WiringError, OSError) as error:
             absent = isinstance(error, NotInstalled) and wiring.name in optional
             outcomes.append(Outcome(wiring.name, "skipped" if absent else "failed", str(error), edits.made))
@@ -74,23 +90,29 @@ def install(
     return outcomes
 
 
-def uninstall(home: Path, agents: Collection[str], dry_run: bool, only_mcp: bool = False) -> list[Outcome]:
+def uninstall(
+    home: Path, agents: Collection[str], dry_run: bool, only_mcp: bool = False, only_extension: bool = False
+) -> list[Outcome]:
     users, outcomes = Users(home), []
+    everything = not (only_mcp or only_extension)
     for wiring in (WIRINGS[agent](home) for agent in agents):
         edits = Edits(dry_run)
         try:
-            wiring.mcp_entry().remove(edits)
-            note = None if only_mcp else wiring.uninstall(edits)
+            if everything or only_mcp:
+                wiring.mcp_entry().remove(edits)
+            note = wiring.uninstall(edits) if everything else None
+            if (everything or only_extension) and (extension := wiring.extension()):
+                extension.uninstall(edits)
             if edits.made:
                 outcomes.append(Outcome(wiring.name, "unwired", note, edits.made))
             else:
                 outcomes.append(Outcome(wiring.name, "skipped", "It was not wired."))
-            users.folders -= set() if only_mcp else {str(wiring.folder)}
+            users.folders -= {str(wiring.folder)} if everything else set()
         except (WiringError, OSError) as error:
             outcomes.append(Outcome(wiring.name, "failed", str(error), edits.made))
     if users.folders:
         users.save(Edits(dry_run))
-    else:  # Removing the script also silences sessions that are still running.
+    elif everything:  # Removing the script also silences sessions that are still running.
         script.remove_script(home, Edits(dry_run))
     return outcomes
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hooks.agents.copilot import Copilot
+from install.copilot_extension import CopilotExtension
 from install.edits import Edits, read_text
 from install.mcp import McpEntry
 from install.wiring import Wiring
@@ -20,6 +21,9 @@ class CopilotWiring(Wiring):
 
     def mcp_entry(self) -> McpEntry:
         return McpEntry(self.folder / "mcp-config.json", self.home, type="local", tools=["*"])
+
+    def extension(self) -> CopilotExtension:
+        return CopilotExtension(self.home, self.folder)
 
     def is_wired(self) -> bool:
         content = read_text(self._path)

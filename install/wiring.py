@@ -11,6 +11,24 @@ from install.mcp import McpEntry
 from install.script import hook_command
 
 
+class Extension:
+    """Code that runs inside an agent, and that the user must ask for."""
+
+    def is_installed(self) -> bool:
+        raise NotImplementedError
+
+    def install(self, edits: Edits) -> str:
+        """Returns what the user must still do."""
+        raise NotImplementedError
+
+    def refresh(self, edits: Edits) -> str | None:
+        """Renews our own files and leaves the user's settings. Returns anything that the user should know."""
+        raise NotImplementedError
+
+    def uninstall(self, edits: Edits) -> None:
+        raise NotImplementedError
+
+
 class Wiring:
     adapter: Adapter
     folder_variable: str
@@ -51,6 +69,9 @@ class Wiring:
 
     def mcp_entry(self) -> McpEntry:
         raise NotImplementedError
+
+    def extension(self) -> Extension | None:
+        return None
 
     def command(self, registration: Registration) -> str:
         return hook_command(self.home, self.name, registration.event)

@@ -1,7 +1,8 @@
 """Commands that wire and unwire agents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict, fields
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -19,6 +20,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 def _agent_options(command: F) -> F:
     command = format_option(command)
     command = click.option("--dry-run", is_flag=True, help="List the changes and make none.")(command)
+    command = click.option("--extension", is_flag=True, help="Copilot's extension, to answer it in any terminal.")(
+        command
+    )
     command = click.option("--mcp", is_flag=True, help="The MCP server, notify-mcp; for Cursor too.")(command)
     command = click.option("--all", "every", is_flag=True, help="Every supported agent.")(command)
     for name in reversed(WIRINGS):
@@ -26,6 +30,15 @@ def _agent_options(command: F) -> F:
             command
         )
     return command
+
+
+def _with_extension(home: Path, chosen: Collection[str]) -> list[str]:
+    """Those of the chosen agents that have an extension. To have chosen none is a usage error."""
+    able = [each.name for each in agents.wirings(home) if each.extension()]
+    if not (both := [name for name in able if name in chosen]):
+        flags = " or ".join(f"--{name}" for name in able)
+        raise click.UsageError(f"None of the chosen agents has an extension. Use --extension with {flags}.")
+    return both
 
 
 def _report(output_format: str, outcomes: list[Outcome], dry_run: bool, closing: str) -> None:
@@ -46,20 +59,24 @@ def _report(output_format: str, outcomes: list[Outcome], dry_run: bool, closing:
 
 @click.command()
 @_agent_options
-def install(every: bool, mcp: bool, dry_run: bool, output_format: str, **flags: bool) -> None:
+def install(every: bool, mcp: bool, extension: bool, dry_run: bool, output_format: str, **flags: bool) -> None:
     """Wire agents to notifyd. With no flag, those found on this machine. --mcp adds the MCP server.
+
+    --extension turns on a setting of Copilot's, and Copilot then asks for your consent in each folder.
 
     Example: notifyd install --claude --dry-run
     """
     home = Home.from_environment()
     named = [name for name in WIRINGS if flags[name]]
     chosen = list(WIRINGS) if every else named or [each.name for each in agents.wirings(home.path) if each.is_found()]
+    if extension:
+        _with_extension(home.path, chosen)
     with_cursor = mcp and (every or (not named and agents.cursor_folder().is_dir()))
     if not (chosen or with_cursor):
         raise Problem(f"Found none of {', '.join(WIRINGS)}. Install one, or name it: `notifyd install --codex`.")
     if not dry_run:
         home.create()
-    outcomes = agents.install(home.path, chosen, set(chosen) - set(named), dry_run, mcp)
+    outcomes = agents.install(home.path, chosen, set(chosen) - set(named), dry_run, mcp, extension)
     outcomes += [agents.wire_cursor(home.path, True, dry_run)] if with_cursor else []
     wired = any(outcome.result == "wired" for outcome in outcomes)
     _report(output_format, outcomes, dry_run, "Restart any agent that is running, then open `fleet`." if wired else "")
@@ -67,14 +84,17 @@ def install(every: bool, mcp: bool, dry_run: bool, output_format: str, **flags: 
 
 @click.command()
 @_agent_options
-def uninstall(every: bool, mcp: bool, dry_run: bool, output_format: str, **flags: bool) -> None:
+def uninstall(every: bool, mcp: bool, extension: bool, dry_run: bool, output_format: str, **flags: bool) -> None:
     """Remove notifyd's entries from the agents' settings. With no flag, from all of them. History stays.
 
-    With --mcp, only the MCP server goes.
+    With --mcp, only the MCP server goes. With --extension, only the extension.
     """
     named = [name for name in WIRINGS if flags[name]]
     home = Home.from_environment().path
-    outcomes = agents.uninstall(home, WIRINGS if every or not named else named, dry_run, only_mcp=mcp)
-    if (every or not named) and agents.cursor_folder().is_dir():
+    chosen = list(WIRINGS) if every or not named else named
+    if extension and not mcp:
+        chosen = _with_extension(home, chosen)
+    outcomes = agents.uninstall(home, chosen, dry_run, only_mcp=mcp, only_extension=extension)
+    if (every or not named) and (mcp or not extension) and agents.cursor_folder().is_dir():
         outcomes.append(agents.wire_cursor(home, False, dry_run))
     _report(output_format, outcomes, dry_run, "")

@@ -10,7 +10,7 @@ from pathlib import Path
 import anyio
 
 import notifyd
-from install import script
+from install import plugins, script
 from install.edits import Edits, WiringError
 from notifyd.home import Home
 
@@ -57,3 +57,4 @@ def refresh_hook(home: Home) -> None:
     with suppress(OSError, WiringError):
         if script.interpreter(home.path) == sys.executable:
             script.write_script(home.path, Edits())
+            plugins.refresh(home.path, Edits())
