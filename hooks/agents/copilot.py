@@ -31,9 +31,13 @@ def _answer(request: FullRequest, answers: tuple[str, ...]) -> Iterator[Step]:
     """Its form has no digits, so the cursor is walked to each row."""
     for question, answer in zip(request.choices.questions, answers, strict=True):
         labels, picked = [option.label for option in question.options], question.picked(answer)
-        dialogs.expect(not question.multiple, "several choices need Copilot's extension, or its terminal")
-        rows = [*labels, OTHER][: (picked[0] if picked else len(labels)) + 1] if labels else []
-        yield from (_with_cursor_on(label, dialogs.DOWN) for label in rows[:-1])
+        rows = (labels[: picked[-1] + 1] if picked else [*labels, OTHER]) if labels else []
+        dialogs.expect(picked or not question.multiple, "its form takes no words in place of several choices")
+        for at, label in enumerate(rows):
+            if question.multiple and at in picked:
+                yield _with_cursor_on(label, " ")
+            if at < len(rows) - 1:
+                yield _with_cursor_on(label, dialogs.DOWN)
         if picked:
             yield _with_cursor_on(rows[-1], dialogs.ENTER)
         else:
@@ -44,7 +48,8 @@ def _answer(request: FullRequest, answers: tuple[str, ...]) -> Iterator[Step]:
 
 def _with_cursor_on(label: str, key: str) -> Step:
     def step(dialog: Dialog) -> str:
-        dialogs.expect(dialog.shows(f"❯ {label[:40]}"), "the cursor in its form was moved")
+        is_there = any(dialog.shows(f"❯ {box} {label[:40]}") for box in ("", "[ ]", "[✓]"))
+        dialogs.expect(is_there, "the cursor in its form was moved")
         return key
 
     return step
@@ -66,7 +71,7 @@ class Copilot(Adapter):
     hooks_every_call = True
     dialogs = Dialogs(
         top=r"╭|─(?=\nCopilot needs information)",
-        bottom=r"esc\sto\scancel\n╰|esc\scancel\n─",
+        bottom=r"esc\sto\scancel\n╰|esc\scancel\n─(?:\n❯ [^─]*\n─)?",  # The last part is the box for own words.
         asks_approval=r"(?m)^Do you want to ",
         asks_about_command=r"(?m)^Do you want to run this command",
         command=r"(?:┌\n|(?P<top>\A.*\n))(?P<command>[^┌└]*)\n└\n[^┌└]*Do you want to run this command\?\Z",

@@ -128,5 +128,6 @@ def _prompt(details: Payload, message: str, cwd: str) -> Event:
     if path:
         description = f"Edit {describe.relative(path, cwd)}", (Block("diff", text(details, "fileDiff")),)
         return describe.asked(Kind.APPROVAL, description, "edit", {"file_path": path}, calls=(fingerprint(path),))
-    mcp_tool = _mcp_tool(details, "serverName", "toolName")
-    return describe.said(Kind.APPROVAL, message, "Needs approval", calls=(fingerprint(mcp_tool),) if mcp_tool else ())
+    if mcp_tool := _mcp_tool(details, "serverName", "toolName"):
+        return describe.said(Kind.APPROVAL, f"Use {mcp_tool}", "", calls=(fingerprint(mcp_tool),))
+    return describe.said(Kind.APPROVAL, message, "Needs approval")

@@ -52,11 +52,12 @@ def test_questions_are_answered_and_a_reply_starts_a_turn(sandbox, model, setup)
     sandbox.run("notifyd", "install")
     setup.start()
     if agent.name == "codex":  # It asks only in plan mode.
-        agent.pane.press("BTab")
-        agent.pane.see("Plan")
+        agent.press_until("BTab", lambda: "Plan mode" in agent.pane.screen())
     cases = [({}, "2", "SQLite"), ({}, "Use DuckDB", "Use DuckDB")]
     if agent.name != "codex":
-        cases += [({"multiSelect": True}, "1,3", "Redis"), ({"multiSelect": True}, "All but Mongo", "All but Mongo")]
+        cases += [({"multiSelect": True}, "1,3", "Redis")]
+    if agent.name == "gemini":
+        cases += [({"multiSelect": True}, "All but Mongo", "All but Mongo")]
     for more, answer, told in cases:
         setup.ask(agent.question(labels=("Postgres", "SQLite", "Redis"), **more))
         setup.request("Which database")

@@ -72,11 +72,11 @@ class Agent:
         screen = self.pane.screen()
         for pattern, key in self.first_run_dialogs:
             if re.search(pattern, screen):
-                self._press_until(key, lambda: self.pane.screen() != screen)
+                self.press_until(key, lambda: self.pane.screen() != screen)
                 return False
         return re.search(self.at_prompt, screen)
 
-    def _press_until(self, key, is_done):
+    def press_until(self, key, is_done):
         """These programs drop a key that comes just after a paste, or as a dialog opens."""
         for _ in range(20):
             self.pane.press(key)
@@ -92,13 +92,13 @@ class Agent:
         asked = len(self.model.requests)
         self.pane.type(prompt)
         self.pane.see(re.escape(prompt))
-        self._press_until("Enter", lambda: len(self.model.requests) > asked)
+        self.press_until("Enter", lambda: len(self.model.requests) > asked)
 
     def answer(self, key=None, asking=None):
         """Press a key at the terminal's own prompt."""
         asking = asking or self.asking
         self.pane.see(asking)
-        self._press_until(key or self.yes, lambda: not re.search(asking, self.pane.screen()))
+        self.press_until(key or self.yes, lambda: not re.search(asking, self.pane.screen()))
 
     def headless(self, prompt, *replies, through=()):
         self.model.replies[:] = replies
