@@ -3,7 +3,7 @@ BIN := .venv/bin
 FIRST_RELEASE := 957038c
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @github/copilot@1.0.102 @google/gemini-cli@0.72.0
 
-.PHONY: run test lint bench agents docs
+.PHONY: run test lint races bench agents docs
 
 run: .venv/installed
 	$(BIN)/fleet
@@ -18,6 +18,9 @@ lint: .venv/installed-dev node_modules/installed
 	$(BIN)/lint-imports
 	node_modules/.bin/eslint
 	node_modules/.bin/tsc --checkJs --noEmit
+
+races: .venv/installed-dev
+	NOTIFYD_TESTS_RACES=200 $(BIN)/pytest -n 4 -rP tests/real_agents/test_races.py
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks

@@ -32,7 +32,6 @@ def _answer(request: FullRequest, answers: tuple[str, ...]) -> Iterator[Step]:
     for question, answer in zip(request.choices.questions, answers, strict=True):
         labels, picked = [option.label for option in question.options], question.picked(answer)
         rows = (labels[: picked[-1] + 1] if picked else [*labels, OTHER]) if labels else []
-        dialogs.expect(picked or not question.multiple, "its form takes no words in place of several choices")
         for at, label in enumerate(rows):
             if question.multiple and at in picked:
                 yield _with_cursor_on(label, " ")
@@ -48,7 +47,7 @@ def _answer(request: FullRequest, answers: tuple[str, ...]) -> Iterator[Step]:
 
 def _with_cursor_on(label: str, key: str) -> Step:
     def step(dialog: Dialog) -> str:
-        is_there = any(dialog.shows(f"❯ {box} {label[:40]}") for box in ("", "[ ]", "[✓]"))
+        is_there = any(dialog.shows(f"❯ {tick} {label[:40]}") for tick in ("", "•", "✓"))
         dialogs.expect(is_there, "the cursor in its form was moved")
         return key
 
@@ -71,7 +70,7 @@ class Copilot(Adapter):
     hooks_every_call = True
     dialogs = Dialogs(
         top=r"╭|─(?=\nCopilot needs information)",
-        bottom=r"esc\sto\scancel\n╰|esc\scancel\n─(?:\n❯ [^─]*\n─)?",  # The last part is the box for own words.
+        bottom=r"esc\sto\scancel\n╰|esc\scancel\n─(?:\n─\n❯ [^─]*\n─)?",  # The last part is the box for own words.
         asks_approval=r"(?m)^Do you want to ",
         asks_about_command=r"(?m)^Do you want to run this command",
         command=r"(?:┌\n|(?P<top>\A.*\n))(?P<command>[^┌└]*)\n└\n[^┌└]*Do you want to run this command\?\Z",

@@ -10,7 +10,7 @@ def answer_to(question: Question, typed: str) -> str:
     """A label, option numbers such as `1,3`, or else the person's own words."""
     labels = [option.label for option in question.options]
     named = next((label for label in labels if label.casefold() == typed.strip().casefold()), None)
-    if not re.fullmatch(r"\s*\d{1,9}([\s,]+\d{1,9})*\s*", typed):
+    if not labels or not re.fullmatch(r"\s*\d{1,9}([\s,]+\d{1,9})*\s*", typed):
         return named or typed
     numbers = list(dict.fromkeys(map(int, re.findall(r"\d+", typed))))
     if not all(0 < number <= len(labels) for number in numbers) or (len(numbers) > 1 and not question.multiple):

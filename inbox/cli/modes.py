@@ -24,8 +24,9 @@ WRAPPERS = ("env", "timeout", "time", "nice", "nohup", "npx", "caffeinate")
 @click.argument("switch", type=click.Choice(["on", "off", "auto"]), required=False)
 @format_option
 def away(switch: str | None, output_format: str) -> None:
-    """While away, also hold Codex's and Claude's subagents' requests. Their terminals do not ask meanwhile.
+    """While away, tell the phone at once, and hold requests that have no other route.
 
+    Those are Codex's and Claude's subagents' outside tmux, and their terminals do not ask meanwhile.
     Turning it off hands those requests back. With auto, it is on while you are idle. With no argument, say which.
     """
     home = Home.from_environment()

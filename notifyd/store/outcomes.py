@@ -12,7 +12,8 @@ from notifyd.store.requests import DECISIONS, Outcome, Record
 
 def close(db: Database, uids: Iterable[str], event: Event) -> None:
     for uid in uids:
-        if (record := requests.by_uid(db, uid)) and record.outcome not in DECISIONS and event.target != uid:
+        is_settled_by_sender = event.target == uid and event.kind is not Kind.ANSWERED
+        if (record := requests.by_uid(db, uid)) and record.outcome not in DECISIONS and not is_settled_by_sender:
             outcome, via = (Outcome.ENDED, "") if event.kind is Kind.END else (Outcome.TERMINAL, "terminal")
             requests.settle(db, uid, outcome, via, event.ts)
 

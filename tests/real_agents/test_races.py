@@ -17,11 +17,16 @@ BY_PANE = [name for name, (_, _, route) in SETUPS.items() if route == "pane"]
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("first", range(0, TRIALS, TRIALS_A_START))
 @pytest.mark.parametrize("name", BY_PANE)
-def test_our_key_never_reaches_the_second_of_two_commands(sandbox, model, tmux, name, first):
+def test_our_key_never_reaches_the_second_of_two_commands(sandbox, daemon, model, tmux, name, first):
     setup = Setup(name, sandbox, model, tmux)
     sandbox.run("notifyd", "install")
     setup.start()
     numbers = range(first, min(first + TRIALS_A_START, TRIALS))
-    outcomes = Counter(race(setup, number, random.Random(number).uniform(-0.3, 0.3)) for number in numbers)
+    outcomes, lead = Counter(), 0.15
+    for number in numbers:
+        outcome = race(setup, number, lead + random.Random(number).uniform(-0.3, 0.3))
+        outcomes[outcome] += 1
+        # Our key follows the decision by some time. This keeps the offsets centred on it, where the danger is.
+        lead += -0.02 if outcome in ("delivered", "void") else 0.02
     print(f"{name}: {dict(outcomes)}")
     assert outcomes["void"] < len(numbers)

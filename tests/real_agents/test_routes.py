@@ -51,13 +51,13 @@ def test_questions_are_answered_and_a_reply_starts_a_turn(sandbox, model, setup)
     agent = setup.agent
     sandbox.run("notifyd", "install")
     setup.start()
-    if agent.name == "codex":  # It asks only in plan mode.
+    if agent.name == "codex":  # It asks only in plan mode, which it forgets if its thread has yet to start.
+        agent.say("Hello", "Hello.")
+        setup.wait_until_idle()
         agent.press_until("BTab", lambda: "Plan mode" in agent.pane.screen())
     cases = [({}, "2", "SQLite"), ({}, "Use DuckDB", "Use DuckDB")]
     if agent.name != "codex":
-        cases += [({"multiSelect": True}, "1,3", "Redis")]
-    if agent.name == "gemini":
-        cases += [({"multiSelect": True}, "All but Mongo", "All but Mongo")]
+        cases += [({"multiSelect": True}, "1,3", "Redis"), ({"multiSelect": True}, "All but Mongo", "All but Mongo")]
     for more, answer, told in cases:
         setup.ask(agent.question(labels=("Postgres", "SQLite", "Redis"), **more))
         setup.request("Which database")

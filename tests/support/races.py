@@ -7,7 +7,7 @@ from hooks.agents.registry import adapter_for
 from notifyd.errors import Unknown
 from tests.support.waiting import until
 
-LATE_SECS = 0.1
+LATE_SECS = 0.3
 
 
 def race(setup, number, offset):
@@ -16,20 +16,20 @@ def race(setup, number, offset):
     names = [f"left-{number}.txt", f"right-{number}.txt"]
     setup.ask(*(agent.shell(f"touch {name}") for name in names))
     first = setup.request(rf"-{number}\.txt")
-    first_name, second_name = sorted(names, key=lambda name: name not in first.entry.summary)
+    second_name = next(name for name in names if name not in first.entry.summary)
     start = time.monotonic() + 0.35
 
     def press():
         time.sleep(max(0, start + offset - time.monotonic()))
         agent.pane.press(agent.yes)
-        return time.monotonic() - start - offset
+        return time.monotonic()
 
     with ThreadPoolExecutor(1) as pool:
         pressed = pool.submit(press)
         time.sleep(max(0, start - time.monotonic()))
         outcome = _approve(setup, first)
-        lateness = pressed.result()
-    until((project / first_name).exists, 60, setup.explain)
+        answered_at = time.monotonic()
+        lateness = pressed.result() - answered_at
 
     def find_second():
         if (project / second_name).exists():
@@ -39,7 +39,7 @@ def race(setup, number, offset):
 
     second = until(find_second, 60, setup.explain)
     if second == "it ran":
-        # On a busy machine the terminal's own key can be sent so late that it meets the second dialog.
+        # Only a key that was pressed well after ours had been confirmed can have done that, and it is the terminal's.
         assert lateness > LATE_SECS and outcome == "delivered", setup.explain()
         outcome = "void"
     else:

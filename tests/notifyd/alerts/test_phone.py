@@ -4,23 +4,18 @@ import base64
 import json
 import os
 import re
-import socket
-import subprocess
 import sys
-from pathlib import Path
-from urllib.request import Request, urlopen
 
 import http_ece
 import psutil
-import pytest
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 
 from tests.support.http import Endpoint
+from tests.support.ntfy import NtfyServer
 from tests.support.payloads import bash
 from tests.support.waiting import until
 
-NTFY = Path(__file__).parents[3] / ".agents" / "ntfy" / "bin" / "ntfy"
 ANY_SCRIPT = "echo 'Привет 世界 مرحبا 🎉' <b>"
 
 
@@ -96,38 +91,6 @@ def test_a_dead_service_is_recorded_without_its_secret(sandbox, daemon):
     for channel in ("apprise", "ntfy"):
         sandbox.wait_for_reason(channel, "failed")
     assert "SECRET" not in sandbox.log() + sandbox.run("notifyd", "why").stdout
-
-
-class NtfyServer:
-    def __init__(self, sandbox, default_access):
-        if not NTFY.exists():
-            pytest.skip("needs ntfy: run `make agents`")
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            address = f"127.0.0.1:{free.getsockname()[1]}"
-        self.url = f"http://{address}"
-        env = {
-            "NTFY_AUTH_FILE": f"{sandbox.root}/auth.db",
-            "NTFY_AUTH_DEFAULT_ACCESS": default_access,
-            "NTFY_PASSWORD": "dummy",
-            "NTFY_VISITOR_REQUEST_LIMIT_EXEMPT_HOSTS": "127.0.0.1",  # our polling would use up its 60 requests
-        }
-        sandbox.spawn(NTFY, "serve", "--listen-http", address, env=env, stderr=subprocess.DEVNULL)
-        until(lambda: sandbox.run("curl", "-sf", f"{self.url}/v1/health", code=None).returncode == 0)
-        sandbox.run(NTFY, "user", "add", "--role=admin", "me", env=env)
-        made = sandbox.run(NTFY, "token", "add", "me", env=env)
-        token = re.search(r"tk_\w+", made.stdout + made.stderr)[0]
-        self.headers = {"Authorization": f"Bearer {token}"}
-        sandbox.configure(
-            f"[phone]\nafter = 0\n[ntfy]\nserver = '{self.url}'\ntopic = 'desk'\ntoken = '{token}'\napprovals = true"
-        )
-
-    def messages(self):
-        with urlopen(Request(f"{self.url}/desk/json?poll=1", headers=self.headers)) as lines:
-            return [json.loads(line) for line in lines]
-
-    def press(self, button, **changes):
-        button = button | changes
-        urlopen(Request(button["url"], button["body"].encode(), button["headers"])).close()
 
 
 def test_an_ntfy_button_approves_once_and_a_replayed_or_invented_one_does_nothing(sandbox, daemon):

@@ -82,6 +82,9 @@ class AgentRoute(Route):
             owner = offer.owner or (session_id if session_id != timeline.session_id else "")
             # Marked as early, it is paired with the hook's event for the same call, whichever comes first.
             ts = offer.ts if 0 <= now_ms() - offer.ts < RECENT else now_ms()
+            # Put before a hook's event that already has a row, it would take that event's place with a second row.
+            timeline = timelines.by_id(self._db, timeline.id) or timeline
+            ts = max([ts, *(each.ts + 1 for each in timeline.state.requests if not (each.early or each.twin))])
             event = replace(
                 event, uid=uid, ts=ts, owner=owner, early=True, summary=shorten(event.summary), may_pass=True
             )

@@ -139,10 +139,12 @@ class PaneRoute(Route):
         place = timeline.place
         if timeline.state.requests and self.may_serve(timeline.agent, timeline.session_id, place):
             gate = self._gate(place)
+            past = {each.uid for _, each in self._past_their_hooks(place) if each.hold is not Hold.HIDDEN}
+            if past - gate.expected:  # The dialog may not be drawn yet, and no other hook may pass before it is.
+                gate.expect_dialog(lambda: bool(self._past_their_hooks(place)), DIALOG_SECS)
+            gate.expected = past
             if not gate.is_watched:
                 gate.is_watched = True
-                if not gate.kept:  # The dialog may not be drawn yet, and no other hook may pass before it is.
-                    gate.expect_dialog(lambda: bool(self._past_their_hooks(place)), DIALOG_SECS)
                 self._tasks.start_soon(supervision.keep_going, partial(self._watch, place))
         elif timeline.has_lost_its_agent if (place.pid, place.started) in self._gates else False:
             del self._gates[place.pid, place.started]

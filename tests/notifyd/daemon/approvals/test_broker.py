@@ -25,6 +25,8 @@ NO_SPAWN = {"NOTIFYD_NO_SPAWN": "1"}
     ("name", "env", "held_when"),
     [
         (CLAUDE, ATTENDED, "normally away managed all"),
+        (CLAUDE, {"CLAUDE_CODE_ENTRYPOINT": "claude-vscode"}, "normally away managed all"),
+        (CLAUDE, {"CLAUDE_CODE_ENTRYPOINT": "claude-desktop"}, "normally away managed all"),
         (SUBAGENT, ATTENDED, "away managed all"),
         (CODEX, {}, "away managed all"),
         (COPILOT, {}, "all"),

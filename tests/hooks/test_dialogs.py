@@ -1,0 +1,115 @@
+"""Each agent's dialogs, as its real screens show them."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from hooks.agents.registry import adapter_for
+from hooks.decisions import Choices, Decision, FullRequest, Option, Question
+from hooks.dialogs import Refusal
+from hooks.events import Block
+
+SCREENS = Path(__file__).parents[1] / "screens"
+FIFTY_LINES = "\n".join(f"touch file{number:02}.txt" for number in range(50))
+WIDE = "touch " + " ".join(f"some-long-name-{number:02}.txt" for number in range(14))
+
+
+def screen(agent, name):
+    parts = re.split(r"(?m)^======== (.*)\n", (SCREENS / f"{agent}.txt").read_text())
+    return parts[parts.index(name) + 1].split("\n")
+
+
+def command(text):
+    return FullRequest("shell", {"command": text}, (Block("command", text),))
+
+
+def edit(name):
+    return FullRequest("edit", {"file_path": f"/home/user/shop/{name}"}, ())
+
+
+def mcp(tool):
+    return FullRequest(f"probe/{tool}", {"text": "hi"}, ())
+
+
+def question(text):
+    return FullRequest("ask", {}, (), Choices((Question(text, (Option("Postgres"), Option("SQLite"))),)))
+
+
+def first_key(agent, lines, request, decision):
+    dialogs = adapter_for(agent).dialogs
+    dialog = dialogs.check(lines, request)
+    return dialogs.steps(dialog, request, decision)[0](dialog)
+
+
+# Each has its agent, its screen, the request that it shows, and the key that means no.
+APPROVALS = [
+    ("claude", "subagent, shell", command("touch deployed.txt"), "4"),
+    ("claude", "subagent, 50-line command", command(FIFTY_LINES), "4"),
+    ("claude", "subagent, write", edit("cart.py"), "3"),
+    ("claude", "subagent, mcp", mcp("ping"), "3"),
+    ("codex", "shell", command("sleep 2; touch p1"), "3"),
+    ("codex", "edit", edit("n2.txt"), "3"),
+    ("codex", "mcp", mcp("ping"), "4"),
+    ("copilot", "shell", command("touch q1"), "3"),
+    ("copilot", "50-line command", command(FIFTY_LINES), "3"),
+    ("copilot", "edit", edit("n3.txt"), "3"),
+    ("copilot", "mcp", mcp("ping"), "3"),
+    ("gemini", "shell", command("sleep 3; touch a.txt"), "3"),
+    ("gemini", "wide command", command(WIDE), "3"),
+    ("gemini", "50-line command", command(FIFTY_LINES), "3"),
+    ("gemini", "edit", edit("notes.txt"), "4"),
+    ("gemini", "mcp", mcp("ping"), "4"),
+]
+OTHERS = [command("rm -rf build"), command("touch"), edit("secrets.env"), mcp("drop"), question("Which port?")]
+
+
+@pytest.mark.parametrize("size", ["80x24", "120x40"])
+@pytest.mark.parametrize(("agent", "name", "shown", "no"), APPROVALS, ids=[" ".join(each[:2]) for each in APPROVALS])
+def test_a_dialog_takes_the_keys_of_its_own_request_and_of_no_other(agent, name, shown, no, size):
+    lines = screen(agent, f"{name}, {size}")
+    assert first_key(agent, lines, shown, Decision(True)) == "1"
+    assert first_key(agent, lines, shown, Decision(False)) == no
+    for other in OTHERS:
+        with pytest.raises(Refusal):
+            first_key(agent, lines, other, Decision(True))
+    with pytest.raises(Refusal, match="no dialog"):
+        first_key(agent, [*lines, "$ cat screenshot.txt"], shown, Decision(True))
+
+
+@pytest.mark.parametrize("size", ["80x24", "120x40"])
+@pytest.mark.parametrize("agent", ["codex", "gemini"])
+def test_an_option_is_chosen_by_its_digit(agent, size):
+    asked = question("Which database should I use?")
+    assert first_key(agent, screen(agent, f"question, {size}"), asked, Decision(True, answers=("SQLite",))) == "2"
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "asked", "why"),
+    [
+        ("claude", "subagent, mcp, 1 typed after Tab, 80x24", mcp("ping"), "text row"),
+        ("copilot", "shell, 3 then 1, 80x24", command("touch q2"), "text row"),
+        ("gemini", "question, own words, 80x24", question("Which database should I use?"), "text row"),
+        ("copilot", "two calls, 80x24", command("touch one0"), "several requests"),
+        ("copilot", "consent, 140x45", command("touch q1"), "no dialog"),
+        ("gemini", "idle, draft, 80x24", command("touch a.txt"), "no dialog"),
+        ("gemini", "two calls, first allowed, 80x24", command("touch one.txt"), "something else"),
+    ],
+)
+def test_it_refuses_with_the_reason(agent, name, asked, why):
+    with pytest.raises(Refusal, match=why):
+        first_key(agent, screen(agent, name), asked, Decision(True, answers=("SQLite",)))
+
+
+@pytest.mark.parametrize(
+    ("name", "is_empty"),
+    [
+        ("idle, empty, 80x24", True),
+        ("idle, empty, 120x40", True),
+        ("idle, draft, 80x24", False),
+        ("idle, shell mode, 80x24", False),
+        ("shell, 80x24", False),
+    ],
+)
+def test_gemini_takes_a_reply_only_at_an_empty_prompt(name, is_empty):
+    assert (adapter_for("gemini").draft(screen("gemini", name)) == "") is is_empty

@@ -1,0 +1,88 @@
+"""What keeps a key from going astray in a real agent's pane."""
+
+import shutil
+
+import pytest
+
+from tests.support.setups import Setup
+from tests.support.waiting import until
+
+
+@pytest.fixture
+def copilot(sandbox, model, tmux):
+    setup = Setup("copilot", sandbox, model, tmux)
+    sandbox.run("notifyd", "install")
+    return setup.start()
+
+
+def test_copy_mode_and_synchronized_panes_send_no_key_astray(sandbox, tmux, copilot):
+    pane, heard = copilot.agent.pane, sandbox.user_home / "heard"
+    tmux.run("split-window", "-d", "-l", "2", "-t", pane.id, f"stty raw; cat > {heard}")
+    copilot.ask(copilot.agent.shell("touch approved"))
+    request = copilot.request("approved")
+    tmux.run("set", "-w", "-t", pane.id, "synchronize-panes", "on", ";", "copy-mode", "-t", pane.id)
+    sandbox.run("fleet", "approve", request.short_id)
+    until((sandbox.project / "approved").exists)
+    assert (heard.read_bytes(), pane.value("pane_in_mode")) == (b"", "1")
+
+
+def test_nothing_is_pressed_in_a_text_row_and_the_request_stays_open(sandbox, copilot):
+    copilot.ask(copilot.agent.shell("touch approved"))
+    request = copilot.request("approved")
+    copilot.agent.press_until("3", lambda: "❯ 3." in copilot.agent.pane.screen())
+    assert "text row" in sandbox.run("fleet", "approve", request.short_id, code=1).stderr
+    copilot.agent.pane.press("Up", "Up")
+    copilot.agent.pane.see(r"❯ 1\.")
+    sandbox.run("fleet", "approve", request.short_id)
+    until((sandbox.project / "approved").exists)
+
+
+def test_two_sessions_that_ask_for_the_same_command_each_get_their_own_answer(sandbox, model, copilot):
+    agent, command = copilot.agent, "echo $TMUX_PANE >> ran"
+    copilot.ask(agent.shell(command))
+    first, first_pane = copilot.request("ran"), agent.pane
+    copilot.start().ask(agent.shell(command))
+    second = until(lambda: next((each for each in sandbox.waiting() if each.id != first.id), None))
+    sandbox.run("fleet", "approve", second.short_id)
+    until(lambda: (sandbox.project / "ran").exists())
+    first_pane.see(agent.asking)
+    sandbox.run("fleet", "deny", first.short_id)
+    first_pane.see_no(agent.asking)
+    sandbox.wait_for_markers(*[("done", "[✓]")] * 2)
+    assert (sandbox.project / "ran").read_text().split() == [agent.pane.id]
+
+
+def test_a_pane_that_is_not_the_agents_gets_no_key(sandbox, model, tmux):
+    heard = sandbox.user_home / "heard"
+    other = tmux.open("sh", "-c", f"stty raw; cat > {heard}")
+    setup = Setup("copilot", sandbox, model, tmux)
+    sandbox.run("notifyd", "install")
+    setup.agent.start(through=("env", f"TMUX_PANE={other.id}"))
+    setup.ask(setup.agent.shell("touch approved"))
+    setup.agent.pane.see(setup.agent.asking)
+    row = until(lambda: next((row for row in sandbox.json("notifyd", "list") if row["request"]), None))
+    until(lambda: "foreground" in sandbox.run("fleet", "approve", row["request"]["id"], code=1).stderr)
+    assert heard.read_bytes() == b""
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_daemon_that_is_killed_around_its_key_never_sends_it_again(sandbox, copilot, when):
+    """A wrapper of tmux kills the daemon at the key, which is the moment that matters."""
+    wrapper, presses, tmux = sandbox.bin / "tmux", sandbox.user_home / "presses", shutil.which("tmux")
+    press = f'{tmux} "$@"' if when == "after" else ":"
+    wrapper.unlink(missing_ok=True)
+    wrapper.write_text(
+        f'#!/bin/sh\ncase "$*" in *paste-buffer*) echo >> {presses}; {press}; kill -9 $PPID; exit;; esac\n'
+        f'exec {tmux} "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    sandbox.run("notifyd", "restart")
+    copilot.ask(copilot.agent.shell("touch approved"))
+    request = copilot.request("approved")
+    assert "unknown" in sandbox.run("fleet", "approve", request.short_id, code=1).stderr
+    sandbox.run("notifyd", "restart")
+    sandbox.run("fleet", "approve", request.short_id, code=1)
+    if when == "before":
+        copilot.agent.answer()
+    until((sandbox.project / "approved").exists)
+    assert presses.read_text() == "\n"
