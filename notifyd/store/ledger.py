@@ -23,6 +23,7 @@ from notifyd.store.database import Database
 from notifyd.store.requests import Outcome, Record
 from notifyd.store.retention import Pruner
 from notifyd.store.writer import NewRow, Writer
+from notifyd.terminals import chooser
 
 MAX_INTENTS = 64
 TWINS_WITHIN = 900  # This many milliseconds is less than a hook waits behind another call's.
@@ -160,7 +161,8 @@ class Ledger:
         entry = entries.add(self._db, entry, entries.content_of(report))
         if event.kind in (Kind.APPROVAL, Kind.QUESTION):
             requests.add(self._db, entry.uid)
-            if pending and event.tool and not report.oversized:
+            # The whole input can be large, and here only the pane route has a use for it.
+            if pending and event.tool and not report.oversized and chooser.reported(timeline.place):
                 requests.update(self._db, entry.uid, _full_request(report))
             outcomes.close(self._db, () if pending else [entry.uid], event)
         if pending:

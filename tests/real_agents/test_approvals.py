@@ -153,16 +153,22 @@ def test_managed_codex_avoids_the_shared_server_and_release_shows_its_prompt(san
     assert sandbox.outcomes() == ["terminal"]
 
 
-def test_codex_gets_no_reply_that_would_run_late_or_unseen(sandbox, codex):
+@pytest.mark.parametrize("route", ["hook", "agent"])
+def test_codex_gets_no_reply_that_would_run_late_or_unseen(sandbox, codex, route):
     def refusal():
         return sandbox.run("fleet", "reply", "shop", "Go on", code=1).stderr
 
+    sandbox.configure(f"[approvals]\nroutes = ['{route}']")
     sandbox.run("notifyd", "install")
     codex.start("--no-alt-screen").say("Make it", codex.shell("touch made"))
     codex.answer("Escape")
     sandbox.wait_for_markers(("idle", None))
-    assert "pauses its queue" in refusal()
-    codex.say("Hello", "Hello to you.")
+    if route == "hook":
+        assert "pauses its queue" in refusal()
+        codex.say("Hello", "Hello to you.")
+    else:
+        codex.model.replies[:] = ["Hello to you."]
+        sandbox.run("fleet", "reply", "shop", "Hello")
     sandbox.wait_for_markers(("done", "✓"))
     sandbox.run("fleet", "reply", "shop", "Still there?")
     until(lambda: sandbox.summaries()[0] == "Nothing more to do.")

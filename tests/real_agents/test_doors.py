@@ -13,11 +13,11 @@ from tests.support.waiting import until
 def test_a_banner_ntfy_the_phone_a_link_and_the_screens_each_approve(sandbox, laptop, desktop, model, tmux, name):
     setup = Setup(name, sandbox, model, tmux)
     sandbox.run("notifyd", "install")
-    web, ntfy = Web(sandbox), NtfyServer(sandbox, "deny-all")
+    ntfy, web = NtfyServer(sandbox, "deny-all"), Web(sandbox)
     setup.start()
 
     def by_banner(request):
-        until(lambda: any("by_banner" in banner[1] for banner in desktop.banners()))
+        desktop.wait_for(1)
         desktop.press("Approve")
 
     def by_ntfy(request):

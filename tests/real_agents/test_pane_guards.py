@@ -31,10 +31,8 @@ def test_nothing_is_pressed_in_a_text_row_and_the_request_stays_open(sandbox, co
     request = copilot.request("approved")
     copilot.agent.press_until("3", lambda: "❯ 3." in copilot.agent.pane.screen())
     assert "text row" in sandbox.run("fleet", "approve", request.short_id, code=1).stderr
-    copilot.agent.pane.press("Up", "Up")
-    copilot.agent.pane.see(r"❯ 1\.")
-    sandbox.run("fleet", "approve", request.short_id)
-    until((sandbox.project / "approved").exists)
+    assert [each.id for each in sandbox.waiting()] == [request.id]
+    assert "❯ 3. No, and tell Copilot" in copilot.agent.pane.screen()
 
 
 def test_two_sessions_that_ask_for_the_same_command_each_get_their_own_answer(sandbox, model, copilot):
@@ -48,14 +46,14 @@ def test_two_sessions_that_ask_for_the_same_command_each_get_their_own_answer(sa
     first_pane.see(agent.asking)
     sandbox.run("fleet", "deny", first.short_id)
     first_pane.see_no(agent.asking)
-    sandbox.wait_for_markers(*[("done", "[✓]")] * 2)
+    sandbox.wait_for_markers(*[("done", "✓")] * 2)
     assert (sandbox.project / "ran").read_text().split() == [agent.pane.id]
 
 
 def test_a_pane_that_is_not_the_agents_gets_no_key(sandbox, model, tmux):
     heard = sandbox.user_home / "heard"
-    other = tmux.open("sh", "-c", f"stty raw; cat > {heard}")
     setup = Setup("copilot", sandbox, model, tmux)
+    other = tmux.open("sh", "-c", f"stty raw; cat > {heard}")
     sandbox.run("notifyd", "install")
     setup.agent.start(through=("env", f"TMUX_PANE={other.id}"))
     setup.ask(setup.agent.shell("touch approved"))

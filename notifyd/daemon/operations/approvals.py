@@ -84,7 +84,7 @@ async def _relay(
 
 def _match(record: Record | None, miss: str = "", code: str = "") -> protocol.Match:
     request_id, session_id = (record.short_id, record.entry.session_id) if record else (None, None)
-    return protocol.Match(not miss, request_id, session_id, miss, code)
+    return protocol.Match(not miss, request_id, session_id, miss, code=code)
 
 
 @handles(protocol.SetAway)
