@@ -33,4 +33,4 @@ def test_every_link_leads_somewhere():
             path = page.parent / (target or page.name)
             assert path.exists(), (page, target)
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE) if anchor else [""]
-            assert anchor in [each.lower().replace(" ", "-").replace(".", "") for each in headings], (page, anchor)
+            assert anchor in [re.sub(r"[.']", "", each.lower().replace(" ", "-")) for each in headings], (page, anchor)

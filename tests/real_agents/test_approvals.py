@@ -5,6 +5,7 @@ import signal
 import subprocess
 
 import psutil
+import pytest
 
 from notifyd import processes
 from tests.support.model import Call
