@@ -16,6 +16,7 @@ INNER_CORNERS = {"╭": "┌", "╰": "└"}
 DRAWING = re.compile(r"[\s│┃─╌╭╮╰╯┌└]")
 LEAST_VISIBLE = 20  # At least so many characters of a command that is cut must be on the screen.
 MAX_TYPED = 500
+CURSOR_ELSEWHERE = "the cursor in its dialog is not on the first choice, so a text row may have the focus"
 NO_REASON = "The user denied this."
 
 
@@ -109,7 +110,7 @@ class Dialogs:
             expect(dialog.shows(questions[0].text[-60:]), "its pane shows another question")
         else:
             self._check_approval(dialog, request)
-        expect(dialog.cursor in (0, None), "the cursor in its dialog was moved, so a text row may have the focus")
+        expect(dialog.cursor in (0, None), CURSOR_ELSEWHERE)
         return dialog
 
     def _check_approval(self, dialog: Dialog, request: FullRequest) -> None:
@@ -119,7 +120,7 @@ class Dialogs:
             is_numbered and re.search(self.asks_approval, dialog.body), "its pane shows no dialog that notifyd knows"
         )
         expect(self._fits(dialog, request), "the dialog in its pane is about something else")
-        expect(dialog.cursor == 0, "the cursor in its dialog was moved, so a text row may have the focus")
+        expect(dialog.cursor == 0, CURSOR_ELSEWHERE)
         is_known = re.fullmatch(self.yes, dialog.rows[0].label) and self._no_key(dialog)
         expect(is_known, "a text row has the focus, or the dialog's choices are not those that notifyd knows")
 

@@ -62,7 +62,7 @@ class Claude(Adapter):
         reason_goes="tab",
         blockers={
             r"Send or clear your message": "its prompt holds a half-typed draft",
-            r"(?m)^─\n.* +\d+ of \d+$": "several requests are queued in its dialog",
+            r"(?m)^─\n.* +(\d+) of (?!\1$)\d+$": "several requests are queued in its dialog",
         },
     )
 

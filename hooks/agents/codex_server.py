@@ -29,7 +29,9 @@ UNWANTED = (
     "item/reasoning/summaryTextDelta",
     "turn/diff/updated",
 )
-SUBAGENT_WARNING = "Codex leaves a subagent's dialog on screen after an answer from here. Close it with y."
+SUBAGENT_WARNING = (
+    "Codex leaves a subagent's dialog on screen after an answer from here. One y closes it, and shows the next."
+)
 
 
 @dataclass

@@ -75,7 +75,7 @@ class Copilot(Adapter):
         asks_about_command=r"(?m)^Do you want to run this command",
         command=r"(?:┌\n|(?P<top>\A.*\n))(?P<command>[^┌└]*)\n└\n[^┌└]*Do you want to run this command\?\Z",
         yes="Yes",
-        no=r"No, and tell Copilot what to do differently.*|No \(Esc\)",
+        no=r"No, and tell Copilot.*|No \(Esc\)",
         reason_goes="row",
         blockers={r"(?m)^Permission request \(\d+ remaining\)": "several requests are queued in its dialog"},
         answer=_answer,

@@ -91,6 +91,7 @@ def test_an_option_is_chosen_by_its_digit(agent, size):
         ("copilot", "shell, 3 then 1, 80x24", command("touch q2"), "text row"),
         ("gemini", "question, own words, 80x24", question("Which database should I use?"), "text row"),
         ("copilot", "two calls, 80x24", command("touch one0"), "several requests"),
+        ("claude", "two subagents, 80x24", command("mkdir two0"), "several requests"),
         ("copilot", "consent, 140x45", command("touch q1"), "no dialog"),
         ("gemini", "idle, draft, 80x24", command("touch a.txt"), "no dialog"),
         ("gemini", "two calls, first allowed, 80x24", command("touch one.txt"), "something else"),
@@ -113,3 +114,13 @@ def test_it_refuses_with_the_reason(agent, name, asked, why):
 )
 def test_gemini_takes_a_reply_only_at_an_empty_prompt(name, is_empty):
     assert (adapter_for("gemini").draft(screen("gemini", name)) == "") is is_empty
+
+
+def test_the_last_of_claudes_queue_can_be_answered():
+    lines = [line.replace("1 of 2", "2 of 2") for line in screen("claude", "two subagents, 80x24")]
+    assert first_key("claude", lines, command("mkdir two0"), Decision(True)) == "1"
+
+
+def test_a_choice_that_a_narrow_pane_wraps_is_known():
+    lines = "\n".join(screen("copilot", "shell, 80x24")).replace("to do differently", "to do\ndifferently")
+    assert first_key("copilot", lines.split("\n"), command("touch q1"), Decision(False)) == "3"

@@ -84,3 +84,13 @@ def test_a_daemon_that_is_killed_around_its_key_never_sends_it_again(sandbox, co
         copilot.agent.answer()
     until((sandbox.project / "approved").exists)
     assert presses.read_text() == "\n"
+
+
+def test_an_escape_just_as_gemini_asks_ends_the_request(sandbox, daemon, model, tmux):
+    setup = Setup("gemini", sandbox, model, tmux)
+    sandbox.run("notifyd", "install")
+    setup.start().ask(setup.agent.shell("touch denied"))
+    request = setup.request("denied")
+    setup.agent.answer("Escape")
+    setup.wait_until_idle()
+    assert "terminal" in sandbox.run("fleet", "approve", request.short_id, code=1).stderr

@@ -159,9 +159,9 @@ class PaneRoute(Route):
                 why = await self._check_pane(gate, shown[0][0])
                 screen = None if why else await gate.look()
                 if shown == self._past_their_hooks(place) and not gate.keyboard.locked():
+                    self._offer(gate, screen, shown, why or "its pane cannot be read")
                     if screen and gate.pane:
                         asked_by_title = self._follow_title(gate, gate.pane, screen, shown, asked_by_title)
-                    self._offer(gate, screen, self._past_their_hooks(place), why or "its pane cannot be read")
             is_eager = gate.kept or any(now_ms() - each.ts < FRESH and each.uid not in self._seen for _, each in shown)
             await anyio.sleep(QUICK_SECS if is_eager else SLOW_SECS)
         self._seen -= watched
