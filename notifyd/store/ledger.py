@@ -161,8 +161,9 @@ class Ledger:
         entry = entries.add(self._db, entry, entries.content_of(report))
         if event.kind in (Kind.APPROVAL, Kind.QUESTION):
             requests.add(self._db, entry.uid)
-            # The whole input can be large, and here only the pane route has a use for it.
-            if pending and event.tool and not report.oversized and chooser.reported(timeline.place):
+            # The whole input can be large. A pane needs it, and so does a server that repeats a request without it.
+            is_needed = timeline.place.shared or chooser.reported(timeline.place)
+            if pending and event.tool and not report.oversized and is_needed:
                 requests.update(self._db, entry.uid, _full_request(report))
             outcomes.close(self._db, () if pending else [entry.uid], event)
         if pending:
