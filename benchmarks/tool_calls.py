@@ -14,7 +14,7 @@ from tests.support.sandbox import throwaway
 from tests.support.terminal import Tmux
 from tests.support.waiting import until
 
-CALLS, ROUNDS = 20, 6
+CALLS, ROUNDS, SETS = 20, 3, 4
 CAT = 'cat >"$HOME/payload"'
 GROUP = [{"hooks": [{"type": "command", "command": CAT}]}]
 # Each agent with hooks is listed with a file, and the settings in it that run `cat` after each call.
@@ -78,18 +78,31 @@ def _turn(agent, number):
     return [later - earlier for earlier, later in pairwise(asked_at)]
 
 
-def _measure(kind):
-    wirings = (_with_nothing, _with_notifyd, *([_with_cat] if kind in CAT_HOOKS else []))
+def _round(agents, number):
+    """Each round has another agent go first, since one that has just finished still takes some of the processor."""
+    first = number % len(agents)
+    turns = [_turn(agent, number) for agent in (*agents[first:], *agents[:first])]
+    return [*turns[-first:], *turns[:-first]]
+
+
+def _rounds_of_a_set(kind, wirings):
     with ExitStack() as stack:
         agents = [_started(stack, kind, wire) for wire in wirings]
-        rounds = [[_turn(agent, number) for agent in agents] for number in range(ROUNDS + 1)][1:]  # One warms up.
+        rounds = [_round(agents, number) for number in range(ROUNDS + 1)][1:]  # One warms up.
         until(lambda: len(agents[1].sandbox.rows()) == ROUNDS + 1, explain=agents[1].sandbox.log)
         assert all((each.sandbox.user_home / "payload").exists() for each in agents[2:])
+    return rounds
+
+
+def _measure(kind):
+    """Two copies of one agent differ by about what a hook costs, so several sets of them are started."""
+    wirings = (_with_nothing, _with_notifyd, *([_with_cat] if kind in CAT_HOOKS else []))
+    rounds = [each for _ in range(SETS) for each in _rounds_of_a_set(kind, wirings)]
     bare = statistics.median(seconds for turns in rounds for seconds in turns[0])
     # Calls get slower as a conversation grows, so each is compared with the same call of the agent with no hook.
     ours, *cat = (
         statistics.median(hooked - plain for turns in rounds for hooked, plain in zip(turns[at], turns[0], strict=True))
-        for at in range(1, len(agents))
+        for at in range(1, len(wirings))
     )
     what, detail = f"Added to a tool call of {kind.name}", f"{ours * 1000:.1f} ms on {bare * 1000:.1f} ms"
     if cat and min(ours, *cat) <= 0:

@@ -44,6 +44,7 @@ class Registration:
     event: str
     matcher: str = ""
     timeout_secs: int = 10
+    in_background: bool = False  # The agent goes on without waiting for it.
 
 
 def waiting(event: str) -> Registration:

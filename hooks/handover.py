@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from hooks.shim import BELL, HANDOVER, HEAD, MAX_PAYLOAD
 
 END = b"\0end"
-MAX_WAITING = 8  # With more files than this the daemon is behind, so hooks take the usual way, which has a spool.
+MAX_WAITING = 16  # With more files than this the daemon is behind, so hooks take the usual way, which has a spool.
 MAX_BLOCKS = 2 * MAX_PAYLOAD // 512
 STDIN_SECS = 5
 MAX_HEADER = 64 << 10

@@ -157,4 +157,5 @@ class Wiring:
     def hook_group(self, registration: Registration) -> dict[str, Any]:
         """An entry in the format that Claude Code introduced and others have adopted."""
         handler = {"type": "command", "command": self.command(registration), "timeout": registration.timeout_secs}
+        handler |= {"async": True} if registration.in_background else {}
         return ({"matcher": registration.matcher} if registration.matcher else {}) | {"hooks": [handler]}

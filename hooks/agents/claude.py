@@ -45,7 +45,9 @@ class Claude(Adapter):
         *map(Registration, ("SessionStart", "UserPromptSubmit", "PermissionDenied")),
         waiting("PermissionRequest"),
         Registration("PreToolUse", matcher=QUESTION_TOOL),
-        *map(Registration, ("PostToolUse", "PostToolUseFailure", "PostToolBatch", "Elicitation", "ElicitationResult")),
+        *map(Registration, ("PostToolUse", "PostToolUseFailure", "Elicitation", "ElicitationResult")),
+        # Its only news is a refused call. The model must answer before the next call, so it still comes in order.
+        Registration("PostToolBatch", in_background=True),
         *map(Registration, ("Notification", "Stop", "StopFailure", "Interrupt", "SubagentStop", "SessionEnd")),
     )
     env = (

@@ -100,7 +100,7 @@ class Qwen(Adapter):
     deciding_event = "PermissionRequest"
     session_variable = "QWEN_CODE_SESSION_ID"
     replies_by = "typing"
-    per_call_events = ("PreToolUse", "PostToolBatch")
+    per_call_events = ("PreToolUse", "PostToolBatch", "UserPromptSubmit")
     tested_version = "0.24.4"
     says_goodbye = True
     dialogs = Dialogs(

@@ -129,7 +129,8 @@ def snooze(db: Database, timeline_id: int, until: int) -> None:
 
 def has_step(db: Database, timeline: Timeline, uid: str, other_uid: str = "") -> bool:
     """Whether this event is stored already. An old step is folded away, but its row still tells."""
-    query = "SELECT 1 FROM steps WHERE session = ?1 AND uid IN (?2, ?3) UNION ALL SELECT 1 FROM entries WHERE uid = ?2"
+    step = "SELECT 1 FROM steps WHERE session = ?1 AND uid ="  # With `IN`, SQLite would build a table each time.
+    query = f"{step} ?2 UNION ALL {step} ?3 UNION ALL SELECT 1 FROM entries WHERE uid = ?2"
     return db.execute(query, (timeline.id, uid, other_uid or uid)).fetchone() is not None
 
 

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 CLOCK_SLACK_SECS = 0.05
 CATCH_UP_SECS = 0.5
+YIELD_SECS = 0.05  # Unless somebody waits for the event, the agent first gets on its way to the model.
 RETRY_SECS = 1
 ABANDONED_SECS = handover.STDIN_SECS + 2  # A file that is still unfinished by then is that of a hook that was killed.
 
@@ -52,7 +53,7 @@ class Handover:
     def __init__(self, home: Home, ledger: Ledger) -> None:
         self._home, self._ledger = home, ledger
         self._bell = _open_bell(home)
-        self._is_taking, self._taken = True, anyio.Event()
+        self._is_taking, self._taken, self._wanted = True, anyio.Event(), anyio.Event()
         self._large: set[Path] = set()  # These are being read by another process.
 
     def _has_rung(self) -> bool:
@@ -66,6 +67,7 @@ class Handover:
         if self._is_behind():
             with anyio.move_on_after(CATCH_UP_SECS):
                 while self._is_behind():
+                    self._wanted.set()
                     await self._taken.wait()
 
     async def run(self) -> None:
@@ -73,12 +75,14 @@ class Handover:
             while True:
                 self._is_taking = True
                 try:
-                    await self._take_all(tasks)
+                    is_all_taken = await self._take_all(tasks)
                 finally:
                     self._taken.set()
-                    self._is_taking, self._taken = False, anyio.Event()
-                with anyio.move_on_after(RETRY_SECS if self._waiting() else math.inf):
+                    self._is_taking, self._taken, self._wanted = False, anyio.Event(), anyio.Event()
+                with anyio.move_on_after(math.inf if is_all_taken else RETRY_SECS):
                     await (anyio.sleep_forever() if self._bell is None else anyio.wait_readable(self._bell))
+                with anyio.move_on_after(YIELD_SECS):
+                    await self._wanted.wait()
 
     def _waiting(self) -> list[tuple[os.stat_result, Path]]:
         """The oldest come first. Files of the same moment are in the order of their hooks' pids."""
@@ -89,35 +93,51 @@ class Handover:
                     found += [(path.stat(), path)] if path.name.isdecimal() else []
         return sorted(found, key=lambda each: (each[0].st_mtime_ns, int(each[1].name)))
 
-    async def _take_all(self, tasks: TaskGroup) -> None:
+    async def _take_all(self, tasks: TaskGroup) -> bool:
+        """Returns whether that left no file."""
         if self._bell is not None and self._has_rung():
             os.read(self._bell, 1 << 16)
+        small = []
         for status, path in self._waiting():
             if status.st_size <= lines.LARGE:
-                await self._take(path)
+                small.append(path)
             elif path not in self._large:  # Nothing waits for it, since a session puts a late event in its place.
                 self._large.add(path)
                 tasks.start_soon(self._take_large, path)
+        had_large = bool(self._large)
+        return await self._take(small) and not had_large
 
     async def _take_large(self, path: Path) -> None:
         try:
-            await self._take(path)
+            await self._take([path])
         finally:
             self._large.discard(path)
 
-    async def _take(self, path: Path) -> None:
-        """It is stored, then deleted. After a crash in between, its id keeps it from doubling."""
+    async def _take(self, paths: list[Path]) -> bool:
+        """They are stored, then deleted. After a crash in between, their ids keep them from doubling."""
+        readings = {path: reading for path in paths if (reading := await self._read(path))}
+        try:
+            if reports := [each.report for each in readings.values() if each.report]:
+                self._ledger.record(reports)
+            for path in readings:
+                path.unlink()
+        except (OSError, sqlite3.Error) as error:
+            log.error("Cannot store events: %s. They stay in %s.", error, self._home.handover)
+            return False
+        return len(readings) == len(paths)
+
+    async def _read(self, path: Path) -> lines.Reading | None:
+        """It is None if the file must stay for now."""
         try:
             with path.open("rb") as file:
                 is_finished = handover.is_finished(file)
                 if not is_finished and abs(time.time() - path.stat().st_mtime) < ABANDONED_SECS:
-                    return
+                    return None
                 line = msgspec.json.encode(handover.envelope_of(file))
             reading = await lines.read(line, path.name)
-            if reading.report:
-                self._ledger.record([reading.report])
-            elif reading.fault and is_finished:
-                intake.set_aside(self._home, line, reading.fault)
-            path.unlink()
-        except (OSError, sqlite3.Error) as error:
-            log.error("Cannot store an event: %s. It stays in %s.", error, path)
+        except OSError as error:
+            log.error("Cannot read an event: %s. It stays in %s.", error, path)
+            return None
+        if reading.fault and is_finished:
+            intake.set_aside(self._home, line, reading.fault)
+        return reading
