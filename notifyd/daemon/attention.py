@@ -1,5 +1,6 @@
 """The marker of a finish: its clock stands while the user is absent, and typing in its pane clears it."""
 
+import math
 from functools import partial
 
 import anyio
@@ -13,9 +14,10 @@ from notifyd.model.timeline import Timeline
 from notifyd.store import timelines
 from notifyd.terminals import chooser, presence
 
-LOOK_SECS = 1.0
+CALM_SECS = 1.0
+# Each look starts a program, so neither the panes nor the desktop are asked more often than this.
+PANE_SECS, DESKTOP_SECS = 2.0, 10.0
 ABSENT_AFTER_SECS = 60
-DESKTOP_EVERY = 10  # Asking the desktop is dear, so it is done only in one round of so many.
 
 
 def _has_marker(timeline: Timeline, now: int) -> bool:
@@ -31,24 +33,34 @@ def _with_clock(is_absent: bool, left_at: int, profile: Profile) -> Profile:
 
 
 async def follow(services: Services) -> None:
-    settings, rounds, idle_secs = services.settings, 0, None
+    settings, desktop_due, idle_secs = services.settings, 0.0, None
     while True:
         changed, living = services.writer.commits.changed, timelines.live(services.db)
-        if not (marked := [each for each in living if _has_marker(each, now_ms())]):
-            settings.is_absent, rounds = False, 0
+        if marked := [each for each in living if _has_marker(each, now_ms())]:
+            if anyio.current_time() >= desktop_due:
+                desktop_due = anyio.current_time() + DESKTOP_SECS
+                terminals = chooser.in_use(each.place for each in living)
+                idle_secs = await anyio.to_thread.run_sync(presence.idle_secs, terminals, abandon_on_cancel=True)
+                settings.is_absent = (idle_secs or 0) >= ABSENT_AFTER_SECS
+            if in_panes := [each for each in marked if chooser.typing_pane(each.place)]:
+                await _clear_those_typed_in(services, in_panes)
+            _set_clocks(services, marked, left_at=now_ms() - round((idle_secs or 0) * SECOND))
+            pause_secs = PANE_SECS if in_panes and not settings.is_absent else DESKTOP_SECS
+        else:
+            settings.is_absent, desktop_due, pause_secs = False, 0, math.inf
+        with anyio.move_on_after(pause_secs):
             await changed.wait()
-            await anyio.sleep(LOOK_SECS)
-            continue
-        if rounds % DESKTOP_EVERY == 0:
-            terminals = chooser.in_use(each.place for each in living)
-            idle_secs = await anyio.to_thread.run_sync(presence.idle_secs, terminals, abandon_on_cancel=True)
-            settings.is_absent = (idle_secs or 0) >= ABSENT_AFTER_SECS
-        for timeline in await anyio.to_thread.run_sync(presence.typed_in, marked, abandon_on_cancel=True):
-            if (latest := timelines.by_id(services.db, timeline.id)) and latest.state == timeline.state:
-                services.ledger.see(timeline.id)
-        is_absent, left_at = settings.away or settings.is_absent, now_ms() - round((idle_secs or 0) * SECOND)
-        for timeline in marked:
-            if is_absent != bool(timeline.profile.marker_paused_at):
-                services.ledger.amend(timeline.id, partial(_with_clock, is_absent, max(left_at, timeline.state.since)))
-        rounds += 1
-        await anyio.sleep(LOOK_SECS)
+            await anyio.sleep(CALM_SECS)
+
+
+async def _clear_those_typed_in(services: Services, marked: list[Timeline]) -> None:
+    for timeline in await anyio.to_thread.run_sync(presence.typed_in, marked, abandon_on_cancel=True):
+        if (latest := timelines.by_id(services.db, timeline.id)) and latest.state == timeline.state:
+            services.ledger.see(timeline.id)
+
+
+def _set_clocks(services: Services, marked: list[Timeline], left_at: int) -> None:
+    is_absent = services.settings.away or services.settings.is_absent
+    for timeline in marked:
+        if is_absent != bool(timeline.profile.marker_paused_at):
+            services.ledger.amend(timeline.id, partial(_with_clock, is_absent, max(left_at, timeline.state.since)))

@@ -1,15 +1,13 @@
 """The daemon's round: looking after the config, the spool, the disk and old rows, and noticing when it must end."""
 
 import logging
-import os
 import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from enum import Enum
 
 import anyio
-import watchfiles
 
+from hooks.hints import version_of
 from notifyd.daemon import upgrade
 from notifyd.daemon.disk_alarm import DiskAlarm
 from notifyd.daemon.ingest.sockets import Listener
@@ -22,6 +20,7 @@ log = logging.getLogger(__name__)
 
 TIDY_SECS = 600
 ROUND_SECS = 5
+WATCH_SECS = 1
 FIRST_ROUND_SECS = 0.3  # Hooks that just missed the socket write to the spool before the watch is set up.
 SETTLING_SECS = 0.3
 
@@ -41,7 +40,6 @@ class Housekeeping:
         self._hurry = anyio.Event()
         self._failure: Exception | None = None
         self._tidy_due = 0.0
-        self.stopping = anyio.Event()  # watchfiles can miss a cancellation, and would then hold up the exit.
         services.writer.on_failure = self._on_failure
 
     def _on_failure(self, error: Exception) -> None:
@@ -90,21 +88,11 @@ class Housekeeping:
 
     async def watch_home(self) -> None:
         """This only hurries the round along, which would find any of these changes by itself."""
-        home = self._services.home
-        names = {path.name for path in (home.spool, home.config, home.lock, home.notify_socket, home.approve_socket)}
-        with suppress(UnicodeError):  # watchfiles takes only paths that are UTF-8.
-            try:
-                async for _ in watchfiles.awatch(
-                    home.path,
-                    watch_filter=lambda _, path: os.path.basename(path) in names,
-                    stop_event=self.stopping,
-                    recursive=False,
-                    force_polling=True,  # The kernel would report every write to the database too.
-                    poll_delay_ms=500,
-                    step=200,
-                    debounce=200,
-                    rust_timeout=60_000,
-                ):
-                    self._hurry.set()
-            except* RuntimeError as errors:  # This is how watchfiles reports a folder that it cannot read.
-                raise OSError(str(errors.exceptions[0])) from None
+        home, versions = self._services.home, None
+        # These are polled, since the system would report every write to the database in their folder too.
+        paths = [str(each) for each in (home.spool, home.config, home.lock, home.notify_socket, home.approve_socket)]
+        while True:
+            before, versions = versions, [*map(version_of, paths)]
+            if before and versions != before:
+                self._hurry.set()
+            await anyio.sleep(WATCH_SECS)

@@ -231,7 +231,6 @@ class Daemon:
 
     def _shut_down(self, ending: Ending) -> None:
         self.ending = ending
-        self._housekeeping.stopping.set()
         self._tasks.cancel_scope.cancel()
 
     async def _reconfigure(self) -> None:

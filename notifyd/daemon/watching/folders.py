@@ -7,7 +7,6 @@ import sys
 from collections.abc import Callable, Collection
 
 import anyio
-import watchfiles
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +53,8 @@ class FolderWatch:
                 stop.set()  # watchfiles can miss a cancellation, and would then hold up the exit.
 
     async def _watch(self, folders: set[str], stop: anyio.Event) -> None:
+        import watchfiles  # It takes over a megabyte, and many daemons have no file to watch.
+
         self._ready_at = anyio.current_time() + SETTING_UP_SECS
         try:
             async for changes in watchfiles.awatch(

@@ -13,7 +13,7 @@ from notifyd.model import witnessing
 
 FINISH_SECS, EAGER_SECS, IDLE_SECS = 0.05, 0.25, 1.0
 ATTENTION_SECS = 5  # This is longer than any rule waits for a witness and a state to be quiet.
-SWEEP_ROUNDS, SWEEP_AT_LEAST = 30, 20
+SWEEP_ROUNDS, SWEEP_AT_LEAST = 30, 10
 
 
 class Schedule:
