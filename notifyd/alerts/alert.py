@@ -22,7 +22,7 @@ Press = Callable[[dict[str, Any]], object]  # It performs an operation for the u
 class Alert(Struct, frozen=True):
     entry: Entry
     may_pass: bool = False  # The agent may settle it with no human.
-    asked: RequestView | None = None  # This is set while it can be decided.
+    asked: RequestView | None = None  # This is set while it can be decided, unless it is very large.
     message: dict[str, Any] | None = None  # This is its record, if it is a message and not a hook's event.
     voice: str | None = None
     is_reminder: bool = False

@@ -87,7 +87,7 @@ class Dispatcher:
         for uid, row in changes.raised.items():
             alert = Alert(row.entry, row.may_pass, message=row.message, voice=row.voice)
             if alert.message:  # Its sender is told at once where it stands in the queue.
-                situation = situation or self._situation(alert, None, False)
+                situation = situation or self._situation(alert, None)
                 for stage in self._stages(alert, None):
                     self._run_stage(stage, alert, situation)
             else:
@@ -150,19 +150,17 @@ class Dispatcher:
         alert, now = escalation.alert, clock.now_ms()
         left = [stage for stage in self._stages(alert, timeline) if stage.name not in escalation.done]
         due = [stage for stage in left if stage.due <= now]
-        if (
-            due
-            and alert.is_prompt
-            and (record := requests.by_uid(self._db, alert.entry.uid))
-            and held.is_waiting(record)
-        ):
+        record = requests.by_uid(self._db, alert.entry.uid) if due and alert.is_prompt else None
+        is_held = bool(record and held.is_waiting(record))
+        # No alert could show a very large request whole, and reading it would hold up the daemon.
+        if record and is_held and not entries.content(self._db, alert.entry.id).cut:
             alert = replace(alert, asked=held.read(self._db, record))
         if timeline:
             alert = replace(alert, entry=replace(alert.entry, label=timeline.label))
         told: set[str] = set()
         for stage in due:  # Several are due after a pause, and one alert on each channel is enough.
             escalation.done.add(stage.name)
-            told |= self._run_stage(stage, alert, self._situation(alert, timeline, watching), told)
+            told |= self._run_stage(stage, alert, self._situation(alert, timeline, watching, is_held), told)
         if later := [stage.due for stage in left if stage.due > now]:
             escalation.due = later[0]
         elif alert.is_prompt:
@@ -170,7 +168,9 @@ class Dispatcher:
         else:
             del self._escalations[alert.entry.uid]
 
-    def _situation(self, alert: Alert, timeline: Timeline | None, watching: bool) -> Situation:
+    def _situation(
+        self, alert: Alert, timeline: Timeline | None, watching: bool = False, is_held: bool = False
+    ) -> Situation:
         entry = alert.entry
         situation = Situation(watching, self._home.muted.exists(), bool(self._serving(PHONE)), away=self._settings.away)
         if not timeline:
@@ -178,8 +178,7 @@ class Dispatcher:
         return replace(
             situation,
             headless=timeline.place.headless,
-            confirmed=(bool(alert.asked) and not is_stale(links.listed(self._db), timeline))
-            or self._is_asking(timeline.id),
+            confirmed=(is_held and not is_stale(links.listed(self._db), timeline)) or self._is_asking(timeline.id),
             snoozed_until=timeline.snoozed_until,
             prompted_at=timeline.state.prompted_at,
             last_alike=self._alerted.get((entry.session, entry.raw_event)),

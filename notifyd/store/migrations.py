@@ -148,6 +148,11 @@ MIGRATIONS = (
     ALTER TABLE requests ADD COLUMN delivery TEXT NOT NULL DEFAULT '';
     ALTER TABLE requests ADD COLUMN why_not TEXT NOT NULL DEFAULT '';
     ALTER TABLE requests ADD COLUMN full_request TEXT NOT NULL DEFAULT '';
+    -- With this, a list of held requests does not page through their payloads to reach the columns above.
+    CREATE INDEX held_records ON requests (
+        uid, id, cause, held, hook_pid, outcome, via, words, settled_at, hook_started, route, delivery, why_not
+    ) WHERE held;
+    DROP INDEX held_requests;
     ALTER TABLE links ADD COLUMN fix TEXT NOT NULL DEFAULT '';
     -- A finish waits here while a helper works on, or another hook may still send the agent back.
     CREATE TABLE finishes (session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE, report BLOB NOT NULL);

@@ -49,11 +49,11 @@ class Connection:
     async def lines(self, idle_secs: float | None = IDLE_SECS) -> list[bytes]:
         """The lines that have arrived, at least one; none once the client has left or fallen silent."""
         while chunk := await self._receive(idle_secs):
-            self.unfinished += chunk
-            if b"\n" in chunk:
-                *lines, rest = bytes(self.unfinished).split(b"\n")
-                self.unfinished = bytearray(rest)
+            *lines, rest = chunk.split(b"\n")
+            if lines:
+                lines[0], self.unfinished = b"".join((self.unfinished, lines[0])), bytearray(rest)
                 return lines
+            self.unfinished += rest
             if len(self.unfinished) > MAX_LINE:
                 raise LineTooLong(f"a line is longer than {MAX_LINE >> 20} MiB")
             await anyio.lowlevel.checkpoint()
