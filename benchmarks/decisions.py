@@ -3,9 +3,12 @@
 import re
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 from threading import Thread
 
-from benchmarks.measure import megabytes, p95, report
+from benchmarks.measure import megabytes, p95, processor_share, report
+from benchmarks.scale import IDLE_SECS
+from notifyd.daemon.watching.schedule import ATTENTION_SECS
 from tests.support.agents import Claude, Codex, Gemini
 from tests.support.model import Model
 from tests.support.more_agents import OpenCode
@@ -14,6 +17,8 @@ from tests.support.waiting import until
 
 ROUNDS = 20
 QUIET_SECS = 2.5  # The pane route waits until nobody has typed for 2 s.
+SETTLING_SECS = 1.0  # An agent ignores a key that comes just as its prompt opens.
+LOOK_SECS = 0.005  # Reading the screen without a pause would take a core from the agent.
 # Each is listed with its flags and its route.
 AGENTS = {
     Claude: ((), "hook"),
@@ -24,23 +29,26 @@ AGENTS = {
 TARGET_SECS = {"hook": 0.1, "agent": 0.1, "pane": 1}
 
 
-def _approve(agent, route, name):
-    """The seconds from sending the decision until a reading of the screen no longer shows the prompt."""
+def _approve(agent, route, name, by_key=False):
+    """The seconds from the decision, or from a key at the prompt, until the screen no longer shows that."""
     sandbox = agent.sandbox
     agent.say(f"Make {name}", agent.shell(f"touch {name}"), f"Made {name}.")
     (request,) = until(sandbox.waiting, 60, agent.pane.screen)
     agent.pane.see(agent.asking)
     assert request.route == route
-    time.sleep(QUIET_SECS if route == "pane" else 0.5)
-    deciding = Thread(target=sandbox.call, args=["decide"], kwargs={"id": request.id, "decision": "approve"})
+    time.sleep(QUIET_SECS if route == "pane" else SETTLING_SECS)
+    decide = partial(sandbox.call, "decide", id=request.id, decision="approve")
+    deciding = Thread(target=partial(agent.pane.press, agent.yes) if by_key else decide)
     start = time.perf_counter()
     deciding.start()
     while re.search(agent.asking, agent.pane.screen()):
         assert time.perf_counter() - start < 30
+        time.sleep(LOOK_SECS)
     seconds = time.perf_counter() - start
     deciding.join()
     agent.pane.see(f"Made {name}")
     assert (sandbox.project / name).exists()
+    until(lambda: not sandbox.waiting())
     return seconds
 
 
@@ -50,17 +58,25 @@ def by_real_agents(sandbox):
         agents = [kind(sandbox, models.enter_context(closing(Model())), tmux) for kind in AGENTS]
         sandbox.run("notifyd", "install")
         sandbox.run("notifyd", "restart")
-        pid, samples, sizes = sandbox.call("ping")["pid"], {agent: [] for agent in agents}, []
+        pid, sizes = sandbox.call("ping")["pid"], []
+        samples, baselines = {agent: [] for agent in agents}, {agent: [] for agent in agents}
         for agent in agents:
             agent.start(*AGENTS[type(agent)][0])
         for number in range(ROUNDS):
             for agent in agents:
-                samples[agent].append(_approve(agent, AGENTS[type(agent)][1], f"{agent.name}-{number}"))
+                route = AGENTS[type(agent)][1]
+                samples[agent].append(_approve(agent, route, f"{agent.name}-{number}"))
+                if route != "pane":
+                    baselines[agent].append(_approve(agent, route, f"{agent.name}-{number}-by-key", by_key=True))
             sizes.append(megabytes(pid))
+        time.sleep(ATTENTION_SECS + 1)
+        share = processor_share(pid, IDLE_SECS)
     for agent in agents:
         route, seconds = AGENTS[type(agent)][1], p95(samples[agent])
         what, target = f"Decision to {agent.name}'s prompt closing, by {route}", TARGET_SECS[route]
-        report(what, f"{seconds * 1000:.0f} ms", f"p95 of {ROUNDS}", f"at most {target} s", seconds <= target)
+        by_key = f"; a key at the prompt takes {p95(baselines[agent]) * 1000:.0f} ms" if baselines[agent] else ""
+        report(what, f"{seconds * 1000:.0f} ms", f"p95 of {ROUNDS}{by_key}", f"at most {target} s", seconds <= target)
     early, late = sizes[ROUNDS // 4], sizes[-1]
-    detail = f"after {4 * ROUNDS} approvals; {early:.1f} MB after {ROUNDS + 4}"
+    detail = f"after {ROUNDS} rounds; {early:.1f} MB after {ROUNDS // 4 + 1}"
     report("Daemon, with four agents' routes", f"{late:.1f} MB", detail, "48 MB, flat", late <= min(48, 1.05 * early))
+    report("Daemon, with four agents that have finished", f"{share:.2f}%", f"of a core, over {IDLE_SECS} s")
