@@ -35,6 +35,7 @@ from notifyd.views.labels import bracketed
 from notifyd.views.session import SessionView, list_sessions
 
 MESSAGE_SECS = 8
+MOST_UNREAD = 999  # To count more of them would slow each paint.
 
 
 def _hint(key: str, word: str, action: str = "") -> Segment:
@@ -95,7 +96,8 @@ class App:
     def refresh(self, navigated: bool = False) -> None:
         now = now_ms()
         with self._reporting(), database.reading(self.home.database) as db:
-            self.sessions, self._unread = list_sessions(db, now), entries.unread(db)
+            self.sessions = list_sessions(db, now, most_unread=MOST_UNREAD + 1)
+            self._unread = entries.unread(db, at_most=MOST_UNREAD + 1)
             self.waiting = held.waiting(db)
             self._screen.load(db)
             if self._decided and all(record.entry.uid != self._decided for record in self.waiting):
@@ -134,8 +136,10 @@ class App:
     def _hints(self) -> tuple[list[Segment], list[Segment]]:
         if self._dialog:
             return [_hint(key, word) for key, word in self._dialog.hints], []
-        shown = self._screen.unread(self._unread)
-        count = [("amber", f" {theme.UNREAD} {shown}"), ("dim", " ·")] if shown else []
+        is_flooded = self._unread > MOST_UNREAD
+        shown = self._unread if is_flooded else self._screen.unread(self._unread)
+        figure = f"{MOST_UNREAD}+" if is_flooded else shown
+        count = [("amber", f" {theme.UNREAD} {figure}"), ("dim", " ·")] if shown else []
         more = [("dim", f"+{self._unread - shown} ")] if self._unread > shown else []
         left: list[Segment] = [(count + _hint("b", "inbox")[0] + more, "open_inbox")]
         right: list[Segment] = []

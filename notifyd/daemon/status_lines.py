@@ -36,7 +36,7 @@ class StatusLines:
         try:
             while True:
                 changed, began, now = self._services.writer.commits.changed, time.thread_time(), now_ms()
-                sessions = list_sessions(self._services.db, now)
+                sessions = list_sessions(self._services.db, now, most_unread=0)
                 rest_secs = CALM_SECS + REST_RATIO * (time.thread_time() - began)
                 await self._show(self._wanted(sessions))
                 await anyio.sleep(rest_secs)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # `fleet bar` has no time to load the adapters.
 
 MAX_STORED = 64 << 10
 MAX_SEARCHED = 8 << 10
+ALL = -1  # SQLite takes this as no limit.
 HOOK = "hook"
 SOURCES = (HOOK, "agent", "app", "operator")
 EXACT = ("agent", "project", "source", "session")
@@ -188,9 +189,10 @@ def dismissed_among(db: Database, uids: Collection[str]) -> set[str]:
     return {uid for (uid,) in db.execute(query, (json.dumps([*uids]),))}
 
 
-def unread(db: Database, session: int | None = None) -> int:
+def unread(db: Database, session: int | None = None, at_most: int = ALL) -> int:
     where, values = ("1", ()) if session is None else ("session = ?", (session,))
-    return int(db.execute(f"SELECT count(*) FROM entries WHERE {where} AND {UNREAD}", values).fetchone()[0])
+    query = f"SELECT count(*) FROM (SELECT 1 FROM entries WHERE {where} AND {UNREAD} LIMIT ?)"
+    return int(db.execute(query, (*values, at_most)).fetchone()[0])
 
 
 def agents(db: Database) -> list[str]:

@@ -23,7 +23,7 @@ def read(home: Home) -> dict[str, Any]:
 
 
 def as_row(db: database.Database) -> dict[str, Any]:
-    marked = [each for each in list_sessions(db, now_ms()) if each.status.marker]
+    marked = [each for each in list_sessions(db, now_ms(), most_unread=0) if each.status.marker]
     markers = [each.status.marker for each in marked]
     lines = (f"[{each.status.marker}] {each.label}: {each.summary[:60]}" for each in marked)
     return {

@@ -120,8 +120,10 @@ def is_stale(linked: dict[str, Link], timeline: Timeline) -> bool:
     return bool(timeline.place.far_id) and not (timeline.host in linked and linked[timeline.host].up)
 
 
-def list_sessions(db: Database, now: int, among: list[Timeline] | None = None) -> list[SessionView]:
-    """The most urgent come first."""
+def list_sessions(
+    db: Database, now: int, among: list[Timeline] | None = None, most_unread: int = entries.ALL
+) -> list[SessionView]:
+    """The most urgent come first. Counting a session's unread rows takes time, and stops at `most_unread`."""
     found, linked = [], links.listed(db)
     for timeline in timelines.live(db) if among is None else among:
         if timeline.has_lost_its_agent:
@@ -129,7 +131,8 @@ def list_sessions(db: Database, now: int, among: list[Timeline] | None = None) -
         dismissed = entries.dismissed_among(db, pending_rows(timeline.state))
         is_known_to_live = bool(timeline.place.pid or timeline.place.far_id)
         if shown := status(timeline.state, now, is_known_to_live, dismissed, timeline.done_marker_lasts):
-            found.append(SessionView(timeline, shown, entries.unread(db, timeline.id), is_stale(linked, timeline)))
+            unread = entries.unread(db, timeline.id, most_unread)
+            found.append(SessionView(timeline, shown, unread, is_stale(linked, timeline)))
     return sorted(found, key=lambda session: _urgency(session.status))
 
 

@@ -1,8 +1,10 @@
 """The screens, driven in real tmux."""
 
+import json
+
 import pytest
 
-from tests.support.payloads import bash
+from tests.support.payloads import bash, envelope
 from tests.support.waiting import until
 
 
@@ -17,6 +19,14 @@ def inbox(sandbox, daemon, tmux):
     pane = tmux.open("inbox")
     pane.see("▸.*turn 29")
     return pane
+
+
+def test_a_flood_of_unread_rows_is_not_counted_to_its_end(sandbox, tmux):
+    sandbox.home.create()
+    with sandbox.home.spool.open("w") as spool:
+        spool.writelines(json.dumps(envelope("claude/Stop", f"s{number % 2}")) + "\n" for number in range(1200))
+    sandbox.start_daemon()
+    tmux.open("fleet").see(r"● 999\+ · b inbox  ")
 
 
 def test_sessions_are_live_and_the_most_urgent_is_on_top(sandbox, daemon, tmux):
