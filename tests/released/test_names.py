@@ -5,6 +5,7 @@ import operator
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import anyio
 import pytest
@@ -90,3 +91,25 @@ def test_a_program_that_builds_the_first_releases_parts_still_works(sandbox):
     sandbox.home.create()
     with closing(open_for_writing(sandbox.home.database)) as db:
         assert anyio.run(program) == (["[✓] shop: Claude finished"], {"away": True, "released": []}, True)
+
+
+def test_a_host_that_was_written_for_the_first_release_can_show_a_screen_and_approve(sandbox, daemon):
+    from inbox.tui.aim import Aim
+    from notifyd.held import waiting
+    from notifyd.overview import standings
+
+    from inbox.tui.fleet_screen import FleetScreen
+    from notifyd.clock import now_ms
+    from notifyd.store.database import reading
+
+    hook, said = sandbox.ask(), []
+    assert hook.id
+    with reading(sandbox.home.database) as db:
+        host = SimpleNamespace(home=sandbox.home, standings=standings(db, now_ms()), waiting=waiting(db), aim=Aim())
+        host.say = lambda message, style="": said.append(message)
+        screen = FleetScreen(host)
+        screen.load(db)
+    screen.widget.render((100, 40))
+    screen.do_approve()
+    assert hook.decision == {"behavior": "allow"}
+    assert said[-1].startswith("Approved")
