@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -56,6 +57,7 @@ class Users:
         record = JsonDocument(self._path)
         self.folders: set[str] = set(record.get("folders") or ())
         self._agents: dict[str, str] = record.get("agents") or {}
+        self._made: set[str] = set(record.get("made") or ())  # These folders did not exist until we wrote in them.
 
     @staticmethod
     def path_in(home: Path) -> Path:
@@ -64,6 +66,15 @@ class Users:
     def add(self, wiring: Wiring) -> None:
         self.folders.add(str(wiring.folder))
         self._agents[str(wiring.folder)] = wiring.name
+
+    def note_new_folders(self, edits: Edits) -> None:
+        self._made.update(map(str, edits.new_folders))
+
+    def remove_emptied_folders(self) -> None:
+        for folder in sorted(self._made, reverse=True):  # A folder then comes before the one that holds it.
+            with suppress(OSError):  # It stays if it holds anything.
+                os.rmdir(folder)
+        self._made = set(filter(os.path.isdir, self._made))
 
     def others(self, wiring: Wiring) -> list[Wiring]:
         """The same agent in each of its other folders that still exists."""
@@ -77,7 +88,9 @@ class Users:
 
     def save(self, edits: Edits) -> None:
         agents = {folder: agent for folder, agent in self._agents.items() if folder in self.folders}
-        edits.write(self._path, as_json({"folders": sorted(self.folders), "agents": agents}))
+        edits.write(
+            self._path, as_json({"folders": sorted(self.folders), "agents": agents, "made": sorted(self._made)})
+        )
 
 
 def _wire(wiring: Wiring, edits: Edits) -> None:
@@ -128,6 +141,7 @@ def install(
         else:
             shared.made.clear()
             users.add(wiring)
+        users.note_new_folders(edits)
     users.save(shared)
     return outcomes
 
@@ -137,12 +151,13 @@ def by_hand(
 ) -> dict[str, list[Addition]]:
     """What each agent's files need. Only the files of our own that the text refers to are written."""
     edits, users, additions = Edits(dry_run), Users(home), {}
-    script.write_script(home, edits)
+    script.write_script(home, Edits(dry_run))
     for wiring in (WIRINGS[agent](home) for agent in agents):
         additions[wiring.name] = [wiring.by_hand(edits), *([wiring.mcp_entry().by_hand()] if mcp else [])]
         if extension and (its_extension := wiring.extension()):
             additions[wiring.name] += its_extension.by_hand(edits)
         users.add(wiring)
+    users.note_new_folders(edits)
     users.save(edits)
     return additions
 
@@ -170,6 +185,8 @@ def uninstall(
             outcomes.append(Outcome(wiring.name, "failed", f"{error} Take notifyd's entries out by hand.", edits.made))
         except (WiringError, OSError) as error:
             outcomes.append(Outcome(wiring.name, "failed", str(error), edits.made))
+    if not dry_run:
+        users.remove_emptied_folders()
     if users.folders:
         users.save(Edits(dry_run))
         others = [other for each in wirings(home) for other in users.others(each)]

@@ -55,11 +55,15 @@ def read_text(path: Path) -> str:
         raise WiringError(f"{path} is not UTF-8 text. Save it as UTF-8 and try again.") from None
 
 
+def _missing_folders(path: Path) -> list[Path]:
+    """Those that must be made before it can be written, outermost first."""
+    return [folder for folder in reversed(Path(os.path.realpath(path)).parents) if not folder.exists()]
+
+
 def write_atomically(path: Path, data: bytes, mode: int) -> None:
     target = Path(os.path.realpath(path))  # A link into a dotfiles folder stays a link.
-    for folder in reversed(target.parents):
-        if not folder.exists():
-            folder.mkdir(mode=0o700)
+    for folder in _missing_folders(target):
+        folder.mkdir(mode=0o700)
     descriptor, scratch = tempfile.mkstemp(dir=target.parent, prefix=".notifyd-")
     try:
         with open(descriptor, "wb") as file:
@@ -77,6 +81,7 @@ class Edits:
     def __init__(self, dry_run: bool = False) -> None:
         self.dry_run = dry_run
         self.made: list[str] = []
+        self.new_folders: list[Path] = []
 
     def write(self, path: Path, text: str, mode: int | None = None) -> None:
         """Without a `mode`, the file keeps the one that it has."""
@@ -86,6 +91,7 @@ class Edits:
             return
         require_writable(path)
         if not self.dry_run:
+            self.new_folders += _missing_folders(path)
             with _naming(path):
                 write_atomically(path, data, mode or present or 0o600)
         self.made.append(f"write {path}")

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from install import agents
 from install.codex import CodexWiring
 from install.edits import Edits
 
@@ -159,3 +160,16 @@ def test_the_mcp_server_is_registered_with_every_client_and_removed_again(sandbo
     assert hooks_json.exists()
     sandbox.run("notifyd", "uninstall")
     assert {path: path.read_text() for path in paths} == paths
+
+
+@pytest.mark.parametrize("is_one_by_one", [False, True])
+def test_uninstall_removes_the_folders_that_install_made_and_no_others(here, is_one_by_one):
+    (here.user_home / ".qwen").mkdir()
+    here.home.create()
+    before, names = set(here.user_home.rglob("*")), [name for name in agents.WIRINGS if name != "claude"]
+    outcomes = agents.install(here.home.path, names, (), dry_run=False, mcp=True, extension=True)
+    assert {each.result for each in outcomes} == {"wired"}
+    (theirs := here.user_home / ".pi" / "notes.txt").touch()
+    for group in [[name] for name in names] if is_one_by_one else [names]:
+        agents.uninstall(here.home.path, group, dry_run=False)
+    assert set(here.user_home.rglob("*")) == before | {theirs, theirs.parent}
