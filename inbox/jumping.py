@@ -32,7 +32,7 @@ def next_in_turn(home: Home, sessions: list[SessionView]) -> Timeline:
     if not (chosen := next((each for each in waiting if each.id not in visited), None)):
         chosen, visited = waiting[0], []
     with suppress(OSError):
-        home.jumped.write_text(" ".join(map(str, (now_ms(), *visited, chosen.id))))
+        home.write(home.jumped, " ".join(map(str, (now_ms(), *visited, chosen.id))))
     return chosen
 
 

@@ -20,7 +20,7 @@ def _read(home: Home) -> tuple[int, int]:
 
 def _write(home: Home, earlier: int) -> None:
     with suppress(OSError):  # Without this file, a recap only covers more.
-        home.looked.write_text(f"{earlier} {now_ms()}\n")
+        home.write(home.looked, f"{earlier} {now_ms()}\n")
 
 
 def last_look(home: Home) -> int:

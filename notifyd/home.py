@@ -41,6 +41,11 @@ class Home:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
 
+    def write(self, path: Path, text: str) -> None:
+        """Like everything in the home, the file is the user's alone."""
+        path.touch(0o600)
+        path.write_text(text)
+
     def switch(self, flag: Path, on: bool) -> None:
         """A switch is a file, so that it outlives the daemon and a hook can read it."""
         if on:

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from inbox import jumping, looking
 from inbox.tui.columns import Column, ProjectColumn
 from notifyd.clock import MINUTE, now_ms
 from tests.support import sshd
@@ -208,3 +209,10 @@ def test_after_a_decision_the_cursor_goes_to_the_next_request(sandbox, daemon, t
     fleet.press("y")
     fleet.see(r"▸.*echo two")
     assert first.decision == {"behavior": "allow"}
+
+
+def test_the_notes_of_the_last_look_and_the_last_jump_are_private(sandbox, daemon):
+    sandbox.send(STOP)
+    looking.note_recap(sandbox.home)
+    jumping.next_in_turn(sandbox.home, sandbox.sessions())
+    assert [path.stat().st_mode & 0o777 for path in (sandbox.home.looked, sandbox.home.jumped)] == [0o600, 0o600]
