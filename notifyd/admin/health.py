@@ -149,7 +149,7 @@ def daemons(home: Home) -> list[dict[str, Any]]:
     ]
     broker = row("broker", home.approve_socket, "serving", pending=pending)
     broker["reason"] += f", {waiting}" + (", away" if home.away.exists() else "")
-    return [row("notifyd", home.notify_socket, f"serving, {count_lines(home.spool)} spooled"), broker, *followed]
+    return [row("notifyd", home.notify_socket, f"serving, {count_waiting(home)} spooled"), broker, *followed]
 
 
 def links(home: Home) -> list[dict[str, Any]]:

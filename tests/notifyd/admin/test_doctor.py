@@ -1,5 +1,6 @@
 """`doctor` catches each fault that it checks for."""
 
+import json
 import socket
 import sqlite3
 import sys
@@ -7,6 +8,8 @@ from contextlib import closing
 
 import pytest
 
+from notifyd.admin import health
+from tests.support.payloads import envelope
 from tests.support.waiting import until
 
 
@@ -105,3 +108,10 @@ def test_a_managed_setting_that_turns_the_hooks_off_fails(sandbox):
     (path := sandbox.root / "system.json").write_text('{"hooksConfig": {"enabled": false}}')
     sandbox.env["GEMINI_CLI_SYSTEM_SETTINGS_PATH"] = str(path)
     assert str(path) in findings(sandbox, code=1)["gemini fail"]["detail"]
+
+
+def test_the_table_of_daemons_counts_the_events_that_are_being_replayed_too(sandbox, daemon):
+    with closing(sqlite3.connect(sandbox.home.database)) as db:
+        db.execute("BEGIN IMMEDIATE")  # The daemon can then store nothing, so the file stays.
+        sandbox.home.replaying.write_text(json.dumps(envelope("claude/Stop")) + "\n")
+        assert health.daemons(sandbox.home)[0]["reason"] == "serving, 1 spooled"
