@@ -63,6 +63,12 @@ def resume(timeline: Timeline) -> str:
     return next((each.name for each in terminal.panes() if each.id == pane), pane)
 
 
+def refuse_in_demo(home: Home) -> None:
+    """The samples claim the demo's own process, so a search for their pane would find the demo's."""
+    if home.demo.exists():
+        raise Problem("This session is only a sample, so it has no terminal to show.")
+
+
 def go_to(home: Home, timeline: Timeline, terminal: Lender | None) -> str:
     """Returns the pane's name. It raises a `Problem` unless the agent is then on the screen."""
     arrival = approach(home, timeline, terminal)
@@ -73,6 +79,7 @@ def go_to(home: Home, timeline: Timeline, terminal: Lender | None) -> str:
 
 def approach(home: Home, timeline: Timeline, terminal: Lender | None) -> Arrival:
     """Get as near to the agent as can be. `terminal` lends ours, if we have one."""
+    refuse_in_demo(home)
     if timeline.place.far_id:
         return Arrival(_go_to_linked_machine(home, timeline, terminal))
 

@@ -16,6 +16,7 @@ class Home:
         self.looked = path / "looked"
         self.jumped = path / "jumped"
         self.muted = path / "muted"
+        self.demo = path / "demo"  # This exists only in the throwaway home of `notifyd demo`.
         self.disk_alarm = path / "disk.full"
         self.repairs = path / "notifications.repairs.jsonl"
         self.backups = path / "backups"

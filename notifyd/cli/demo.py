@@ -42,6 +42,7 @@ def demo() -> None:
     with tempfile.TemporaryDirectory(prefix="notifyd-demo-") as folder:
         home = Home(Path(folder))
         home.config.write_text("[alerts]\nbanners = false\n[audio]\nenabled = false\n")
+        home.switch(home.demo, on=True)
         script.write_script(home.path, Edits())
         try:
             client.start(home)

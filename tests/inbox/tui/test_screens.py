@@ -129,7 +129,7 @@ def test_it_outlives_the_daemon_and_a_tiny_window(sandbox, daemon, inbox):
     inbox.see("back again")
 
 
-def test_the_demo_cleans_up_after_itself(sandbox, tmux):
+def test_the_demo_shows_no_pane_for_a_sample_and_cleans_up_after_itself(sandbox, tmux):
     demo = tmux.open("notifyd", "demo")
     demo.see(r"(?s)APRV.*ERR.*ASK.*DONE.*RUN")
     (home,) = (sandbox.root / "tmp").glob("notifyd-demo-*")
@@ -138,6 +138,11 @@ def test_the_demo_cleans_up_after_itself(sandbox, tmux):
         return sorted(each["agent"] for each in sandbox.json("fleet", "approve", env={"NOTIFYD_HOME": str(home)}))
 
     until(lambda: held() == ["claude", "claude", "codex"], explain=held)
+    for key in ("Enter", "l"):
+        demo.press(key)
+        demo.see("only a sample")
+        demo.press("r")
+        demo.see_no("only a sample")
     demo.press("q")
     demo.see(r"\[exit 0\]")
     until(lambda: not any(each.name().startswith("python") for each in sandbox.processes()))
