@@ -13,6 +13,7 @@ from notifyd.views.session import SessionView
 
 class FleetScreen(SessionsScreen):
     name = "fleet"
+    title_column_from = 110  # A narrow list gives that room to the request, and the detail still has the title.
 
     def _held_id(self, session: SessionView) -> str:
         return next((each.short_id for each in self.host.waiting if each.entry.uid == session.status.cause), "")
@@ -29,8 +30,9 @@ class FleetScreen(SessionsScreen):
         return requests + [session for session in self.host.sessions if not self._held_id(session)]
 
     def purpose(self) -> str:
-        count = len(self.host.waiting)
-        return f"Fleet · {count} to decide here, longest wait first" if count else "Fleet · nothing to decide here"
+        if not (count := len(self.host.waiting)):
+            return "Fleet · no request to answer here; the next one goes on top"
+        return f"Fleet · {count} request{'s' * (count != 1)} to answer here, longest wait first"
 
     def heading(self, width: int) -> str:
         return f"{'HELD':<{SHORT_ID}} STATE WAIT {self.names_heading(width)} REQUEST"

@@ -24,6 +24,7 @@ BRANCH_COLUMN_FROM = 110
 
 class SessionsScreen(Screen[SessionView]):
     name = "sessions"
+    title_column_from = 0
 
     def __init__(self, host: Host) -> None:
         super().__init__(host, self.identity)
@@ -40,9 +41,9 @@ class SessionsScreen(Screen[SessionView]):
         return self.host.sessions
 
     def purpose(self) -> str:
-        what = "ended lately; Enter resumes" if self._shows_ended else "most urgent first"
+        what = "ended lately; Enter resumes" if self._shows_ended else "what each agent is doing, most urgent first"
         search = f" · /{self._search}" if self._search else ""
-        return one_line(f"Sessions · {what}{search}")
+        return one_line(f"Sessions{search} · {what}")  # A narrow box cuts the end.
 
     def load(self, db: Database) -> None:
         self._unsearched = listed = list_ended(db) if self._shows_ended else self.listed()
@@ -106,7 +107,8 @@ class SessionsScreen(Screen[SessionView]):
             listed = [each.timeline for each in self._unsearched or self.rows.items]
             branches = (each.place.branch for each in listed if width >= BRANCH_COLUMN_FROM)
             projects = ProjectColumn([each.where for each in listed], width // 6 + 1)
-            titles = Column("TITLE", [each.title for each in listed], width * 2 // 5 - len(projects.heading))
+            named = (each.title for each in listed if width >= self.title_column_from)
+            titles = Column("TITLE", named, width * 2 // 5 - len(projects.heading))
             self._fitted = projects, titles, Column("BRANCH", branches, 16)
             self._fitted_for = self.rows.items, width
         return self._fitted
