@@ -24,6 +24,11 @@ def question_call(tool_input: object) -> str:
     return fingerprint(QUESTION_TOOL, describe.questions(as_object(tool_input))[0])
 
 
+def _arguments(call: Payload) -> Payload | None:
+    """A rollout holds them as a string of JSON."""
+    return next(records(text(call, "arguments").encode()), None)
+
+
 class ChildRollout(Transcript):
     """Shows whether a child is in a turn. Its parent's rollout has no word of a turn that failed."""
 
@@ -72,8 +77,7 @@ class Rollout(Transcript):
         if activity := ACTIVITIES.get(text(item, "type")):
             self._turn, self._last_change_at = activity, ts
         if item.get("type") in ("function_call", "custom_tool_call"):
-            arguments = next(records(text(item, "arguments").encode()), None)
-            self.see_call(describe.briefly(text(item, "name"), arguments), ts)
+            self.see_call(describe.briefly(text(item, "name"), _arguments(item)), ts)
         match item.get("type"):
             case "task_started":
                 self._plan = self._review = ""
@@ -92,7 +96,7 @@ class Rollout(Transcript):
                 self._follow_item(as_object(item.get("item")), ts)
             case "function_call" if item.get("name") == QUESTION_TOOL:
                 self._question_id = text(item, "call_id")
-                self._question = question_call(next(records(text(item, "arguments").encode()), None))
+                self._question = question_call(_arguments(item))
             case "function_call_output" if item.get("call_id") == self._question_id:
                 yield Event(Kind.BATCH_DONE, ts=ts, calls=(self._question,))
 

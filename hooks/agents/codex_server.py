@@ -13,6 +13,7 @@ from typing import Any
 import anyio
 
 from hooks import describe
+from hooks.agents.codex_files import QUESTION_TOOL
 from hooks.decisions import Decision
 from hooks.events import Place
 from hooks.payload import Payload, as_object, objects, text
@@ -75,10 +76,8 @@ class AppServer(ServerPeer):
         if "result" not in await self._ask("initialize", clientInfo=client, capabilities=muted):
             raise ConnectionError("the server did not take our greeting")
         await self._send({"method": "initialized"})
-        for thread_id in as_object((await self._ask("thread/loaded/list")).get("result")).get("data") or ():
-            thread = as_object(
-                as_object((await self._ask("thread/read", threadId=thread_id)).get("result")).get("thread")
-            )
+        for thread_id in _result_in(await self._ask("thread/loaded/list")).get("data") or ():
+            thread = as_object(_result_in(await self._ask("thread/read", threadId=thread_id)).get("thread"))
             await self._follow(thread_id, as_object(thread.get("status")))
 
     async def _follow(self, thread_id: str, status: Payload) -> None:
@@ -116,11 +115,12 @@ class AppServer(ServerPeer):
                     request.completed.set()
 
     def _take_answer(self, message: Payload) -> None:
-        if message.get("id") == "join" and (thread := as_object(as_object(message.get("result")).get("thread"))):
-            self._threads[text(thread, "id")] = {key: thread.get(key) for key in ("cwd", "parentThreadId", "sessionId")}
+        if message.get("id") == "join" and (thread := as_object(_result_in(message).get("thread"))):
+            self._threads[text(thread, "id")] = {key: thread.get(key) for key in ("cwd", "parentThreadId")}
         elif waiting := self._answers.get(str(message.get("id"))):
-            waiting[1].update(message)
-            waiting[0].set()
+            arrived, answer = waiting
+            answer.update(message)
+            arrived.set()
 
     def _close(self, offer_id: str) -> None:
         del self._requests[offer_id]
@@ -140,33 +140,31 @@ class AppServer(ServerPeer):
         await self._listener.opened(self, thread_id, offer)
 
     def _call_of(self, request: OpenRequest) -> tuple[str, Any] | None:
-        """The tool and its input, as the hook names them. The input is None for an edit whose diff we missed."""
-        params, meta, thread_id = (
-            request.params,
-            as_object(request.params.get("_meta")),
-            text(request.params, "threadId"),
-        )
-        more = {key: params[key] for key in WIDENING_FIELDS if params.get(key)}
+        """The tool and its input, as the hook names them. It is None if the request is left to the terminal."""
+        params, meta = request.params, as_object(request.params.get("_meta"))
         if request.method == COMMAND and params.get("kind", "command") == "command" and text(params, "command"):
-            said = {"description": params["reason"]} if params.get("reason") else {}
-            elsewhere = (
-                {"cwd": params.get("cwd")} if params.get("cwd") != self._threads.get(thread_id, {}).get("cwd") else {}
-            )
-            return "Bash", {"command": _script(params["command"])} | said | elsewhere | more
+            return "Bash", self._command_input(params)
         if request.method == EDIT:
-            changes = self._changes.get(f"{thread_id}/{params.get('itemId')}")
-            return (
-                ("apply_patch", {"command": _patch(changes)} | more)
-                if changes
-                else None
-                if more
-                else ("apply_patch", None)
-            )
+            return self._edit_call(params)
         if request.method == MCP and meta.get("codex_approval_kind") == "mcp_tool_call" and text(meta, "tool_name"):
             return f"mcp__{text(params, 'serverName')}__{meta['tool_name']}", meta.get("tool_params") or {}
         if request.method == QUESTION and not any(each.get("isSecret") for each in objects(params.get("questions"))):
-            return "request_user_input", {"questions": params.get("questions")}
+            return QUESTION_TOOL, {"questions": params.get("questions")}
         return None
+
+    def _command_input(self, params: Payload) -> Payload:
+        tool_input: Payload = {"command": _script(params["command"])}
+        if params.get("reason"):
+            tool_input["description"] = params["reason"]
+        if params.get("cwd") != self._threads.get(text(params, "threadId"), {}).get("cwd"):
+            tool_input["cwd"] = params.get("cwd")
+        return tool_input | _widenings(params)
+
+    def _edit_call(self, params: Payload) -> tuple[str, Payload | None] | None:
+        """If we missed the diff, the input is None. That cannot show a widening, so one with any is not offered."""
+        if changes := self._changes.get(f"{text(params, 'threadId')}/{params.get('itemId')}"):
+            return "apply_patch", {"command": _patch(changes)} | _widenings(params)
+        return None if _widenings(params) else ("apply_patch", None)
 
     async def decide(self, offer: Offer, decision: Decision, seconds_left: float) -> Receipt:
         give_up = anyio.current_time() + seconds_left
@@ -179,7 +177,7 @@ class AppServer(ServerPeer):
             return Receipt("refused", "Codex's server was too slow, so nothing was decided.")
         request.is_ours = True
         try:
-            await self._send({"id": request.id, "result": _result(request, decision)})
+            await self._send({"id": request.id, "result": _spelled(request, decision)})
             return await self._confirm(request, decision, note)
         finally:
             request.is_ours = False
@@ -214,7 +212,17 @@ class AppServer(ServerPeer):
         return Receipt("delivered" if answer else "unknown")
 
 
-def _result(request: OpenRequest, decision: Decision) -> Payload:
+def _result_in(answer: Payload) -> Payload:
+    return as_object(answer.get("result"))
+
+
+def _widenings(params: Payload) -> Payload:
+    """What a yes would grant beyond the call itself."""
+    return {key: params[key] for key in WIDENING_FIELDS if params.get(key)}
+
+
+def _spelled(request: OpenRequest, decision: Decision) -> Payload:
+    """The decision as the server takes it for this kind of request."""
     if request.method == QUESTION:
         ids = [text(question, "id") for question in objects(request.params.get("questions"))]
         return {"answers": {name: {"answers": [answer]} for name, answer in zip(ids, decision.answers, strict=False)}}

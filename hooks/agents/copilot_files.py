@@ -71,30 +71,28 @@ class EventLog(Transcript):
         return self._stopped_at >= changed_at and time.time() * 1000 - self._stopped_at >= SHELLS_COUNT_FOR_MS
 
     def interpret(self, record: Payload, ts: int) -> Iterator[Event]:
-        call, self._last_record_at = text(record.get("data"), "requestId", "toolCallId"), ts
+        data, is_from_subagent = as_object(record.get("data")), bool(record.get("agentId"))
+        call, self._last_record_at = text(data, "requestId", "toolCallId"), ts
         if record.get("type") == "tool.execution_start":
-            data = as_object(record.get("data"))
             self.see_call(describe.briefly(text(data, "toolName"), data.get("arguments")), ts)
         match record.get("type"):
-            case "user.message" | "assistant.turn_start" if not record.get("agentId"):
+            case "user.message" | "assistant.turn_start" if not is_from_subagent:
                 self._is_in_turn = True
-            case "abort" if not record.get("agentId"):
+            case "abort" if not is_from_subagent:
                 self._is_in_turn = False
                 self._prompts.clear()
                 self._jobs.clear()
                 yield Event(Kind.INTERRUPT, ts=ts)
                 yield Event(Kind.ANSWERED, ts=ts, owner=EVERY_OWNER)
-            case "hook.end" if text(record.get("data"), "hookType") == "agentStop":
+            case "hook.end" if text(data, "hookType") == "agentStop":
                 self._stopped_at, self._is_in_turn = ts, False
-            case "assistant.message" if not record.get("agentId"):
-                self.hear(text(record.get("data"), "content"), ts)
+            case "assistant.message" if not is_from_subagent:
+                self.hear(text(data, "content"), ts)
             case "subagent.started" | "tool.user_requested":
                 self._jobs.add(call)
             case "subagent.completed" | "subagent.failed":
                 self._jobs.discard(call)
-            case "tool.execution_complete" if call in self._jobs and as_object(record.get("data")).get(
-                "isUserRequested"
-            ):
+            case "tool.execution_complete" if call in self._jobs and data.get("isUserRequested"):
                 self._jobs.discard(call)
             case "session.compaction_start":
                 self._jobs.add("compacting")
@@ -102,7 +100,7 @@ class EventLog(Transcript):
                 self._jobs.discard("compacting")
             case "permission.requested":
                 self._prompts.add(call)
-            case "tool.execution_start" if text(record.get("data"), "toolName") in (QUESTION_TOOL, PLAN_TOOL):
+            case "tool.execution_start" if text(data, "toolName") in (QUESTION_TOOL, PLAN_TOOL):
                 self._prompts.add(call)
             case "permission.completed" | "tool.execution_complete" if call in self._prompts:
                 self._prompts.remove(call)

@@ -19,6 +19,7 @@ from hooks.payload import Payload, as_object, error_message, fingerprint, object
 
 QUESTION_TOOL = "ask_user"
 NO_REPLY = "[no response text]"  # Gemini also says this after an API error or a cancelled call.
+SAID_NOTHING = "Its turn ended with no reply"
 API_ERROR = re.compile(r"\[API Error: (.*)\]", re.DOTALL)
 PLACEHOLDER = "Type your message"
 
@@ -73,13 +74,14 @@ class Gemini(Adapter):
 
     def read(self, name: str, qualifier: str, payload: Payload) -> Event | None:
         tool, tool_input, cwd = text(payload, "tool_name"), as_object(payload.get("tool_input")), text(payload, "cwd")
+        mcp_tool = _mcp_tool(payload.get("mcp_context"), "server_name", "tool_name")
         match name:
             case "BeforeAgent":
                 return Event(Kind.PROMPT, summary=text(payload, "prompt").strip())
             case "BeforeTool" if tool == QUESTION_TOOL:
                 calls = (fingerprint(tool),)
                 return describe.asked(Kind.QUESTION, describe.questions(tool_input), tool, tool_input, calls=calls)
-            case "BeforeTool" if mcp_tool := _mcp_tool(payload.get("mcp_context"), "server_name", "tool_name"):
+            case "BeforeTool" if mcp_tool:
                 description = describe.call(mcp_tool, tool_input, cwd)
                 return describe.asked(Kind.INTENT, description, mcp_tool, tool_input, calls=(fingerprint(mcp_tool),))
             case "Notification" if payload.get("notification_type") == "ToolPermission":
@@ -87,13 +89,12 @@ class Gemini(Adapter):
             case "AfterTool":
                 path = text(tool_input, "file_path")
                 subject = text(tool_input, "command") or (path and os.path.normpath(os.path.join(cwd, path)))
-                mcp_tool = _mcp_tool(payload.get("mcp_context"), "server_name", "tool_name")
                 return Event(Kind.TOOL_DONE, calls=(fingerprint(mcp_tool or subject or tool),))
             case "AfterAgent":
                 reply, sent_back = text(payload, "prompt_response"), payload.get("stop_hook_active") is True
                 if reply == NO_REPLY:
-                    return Event(Kind.DONE, summary="Its turn ended with no reply", echo=True)
-                return describe.said(Kind.DONE, reply, "Its turn ended with no reply", sent_back=sent_back)
+                    return Event(Kind.DONE, summary=SAID_NOTHING, echo=True)
+                return describe.said(Kind.DONE, reply, SAID_NOTHING, sent_back=sent_back)
         return super().read(name, qualifier, payload)
 
     def runs_as(self, argv: tuple[str, ...]) -> bool:

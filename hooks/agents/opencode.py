@@ -15,7 +15,7 @@ class OpenCode(Plugged):
     tested_version = "1.19.5"
 
     def describe(self, tool: str, tool_input: object, cwd: str) -> describe.Description:
-        if diff := text(tool_input, "diff") if tool == "edit" else "":
+        if tool == "edit" and (diff := text(tool_input, "diff")):
             return f"Edit {describe.relative(text(tool_input, 'file_path'), cwd)}", (Block("diff", diff),)
         if tool == "external_directory" and isinstance(patterns := as_object(tool_input).get("patterns"), list):
             subject = text(tool_input, "command", "filepath", "filePath") or ", ".join(map(str, patterns))
