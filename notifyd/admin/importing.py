@@ -32,7 +32,8 @@ STORES = (
     ".message-store.json",
     "notifications.db",
 )
-BATCH, BATCH_BYTES = 200, 2 << 20
+BATCH, BATCH_BYTES, BATCH_SECS = 200, 2 << 20, 30
+MAX_UID = 200  # The protocol takes no longer name.
 NEEDED_COLUMNS = ("ts", "agent", "raw_event", "payload")
 USUAL_COLUMNS = ("id", "session_id", "cwd", "project", "read", "dismissed")
 MAX_FILE = 512 << 20
@@ -131,8 +132,9 @@ def _event(stored: dict[str, Any]) -> Item:
     envelope |= {"protocol_version": 1, "payload_text": row["payload"]}
     _check_time(open_envelope(envelope).ts)
     name = fingerprint(envelope) if row.get("id") is None else str(row["id"])
+    uid = f"import-{name}"
     state = {flag: row.get(flag) not in (None, 0, "0", "") for flag in ("read", "dismissed")}
-    return {"uid": f"import-{name if len(name) <= 193 else fingerprint(name)}", "envelope": envelope, **state}
+    return {"uid": uid if len(uid) <= MAX_UID else f"import-{fingerprint(name)}", "envelope": envelope, **state}
 
 
 def _events(path: Path, tally: Tally) -> Iterator[tuple[str, Item]]:
@@ -161,22 +163,32 @@ def _batches(items: Iterable[tuple[str, Item]], tally: Tally) -> Iterator[list[t
         yield batch
 
 
+def _newest_that_fit(home: Home, items: list[tuple[str, Item]], tally: Tally) -> list[tuple[str, Item]]:
+    """A message that is here already takes no more room, and is sent so that it is counted as known."""
+    if not items:
+        return []
+    room = client.send(home, Import()).room
+    with database.reading(home.database) as db:
+        new = [at for at, (_, item) in enumerate(items) if not entries.by_uid(db, item["uid"])]
+    left_out = set(new[: max(len(new) - room, 0)])
+    tally.results["beyond retention"] += len(left_out)
+    return [each for at, each in enumerate(items) if at not in left_out]
+
+
+def _send(home: Home, kind: str, items: Iterable[tuple[str, Item]], tally: Tally) -> None:
+    for pairs in _batches(items, tally):
+        places, batch = zip(*pairs, strict=True)
+        results = client.send(home, msgspec.convert({kind: batch}, Import), BATCH_SECS).results
+        for place, result in zip(places, results, strict=True):
+            tally.add(place, result)
+
+
 def import_history(home: Home, path: Path) -> Tally:
     store, tally = _find(path), Tally()
     with store.open("rb") as file:
-        kind = "events" if file.read(6) == b"SQLite" else "messages"
-    items: Iterable[tuple[str, Item]] = _events(store, tally)
-    if kind == "messages" and (items := list(_messages(store, tally))):  # Of more than fit, the newest are taken.
-        room = client.send(home, Import()).room
-        with database.reading(home.database) as db:
-            new = [at for at, (_, item) in enumerate(items) if not entries.by_uid(db, item["uid"])]
-        left_out = set(new[: max(len(new) - room, 0)])
-        tally.results["beyond retention"] += len(left_out)
-        items = [each for at, each in enumerate(items) if at not in left_out]
-    for pairs in _batches(items, tally):
-        places, batch = zip(*pairs, strict=True)
-        for place, result in zip(
-            places, client.send(home, msgspec.convert({kind: batch}, Import), 30).results, strict=True
-        ):
-            tally.add(place, result)
+        is_database = file.read(6) == b"SQLite"
+    if is_database:
+        _send(home, "events", _events(store, tally), tally)
+    else:
+        _send(home, "messages", _newest_that_fit(home, list(_messages(store, tally)), tally), tally)
     return tally
