@@ -26,7 +26,7 @@ VOICES = {
     "Zarvox": Voice("Zarvox", "en-us+robosoft3"),
     "Fred": Voice("Fred", "en-gb-scotland+m5"),
 }
-# In the order of their agent numbers.
+# The roles are in the order of their agent numbers.
 ROLES = {
     "Orchestrator": None,
     "Coder": "Nathan",
@@ -50,6 +50,8 @@ FOR_AGENTS = ("Serena", "Fred", "Karen", "Siri 3", "Matilda", "Siri 1", "Catheri
 
 def choose(override: str | None, role: str | None, number: int | None) -> str | None:
     """None is the system's default."""
-    if override or role in ROLES:
-        return override or ROLES[role or ""]
+    if override:
+        return override
+    if role is not None and role in ROLES:
+        return ROLES[role]
     return list(ROLES.values())[number] if number is not None and number < len(ROLES) else None

@@ -23,7 +23,7 @@ from notifyd.protocol import CountResponses, GetMessages, GetStatus, Notify, Ope
 POLL_SECS = 0.25
 SESSION_VARIABLES = tuple(adapter.session_variable for adapter in ADAPTERS.values() if adapter.session_variable)
 
-# Listed in the schema, and checked by the daemon, which takes any letter case.
+# The schema only lists the types. The daemon checks them, since it takes any letter case.
 AgentType = Annotated[str, Field(json_schema_extra={"enum": list(message.AGENT_TYPES)})]
 Text = str | None
 Number = int | None
@@ -136,11 +136,9 @@ async def wait_for_response(
 
 
 def main() -> None:
-    if sys.argv[1:]:
-        print(
-            f"notify-mcp {__version__}"
-            if sys.argv[1] == "--version"
-            else "notify-mcp serves MCP on stdio. `notifyd install --mcp` registers it."
-        )
-    else:
+    if not sys.argv[1:]:
         server.run()
+    elif sys.argv[1] == "--version":
+        print(f"notify-mcp {__version__}")
+    else:
+        print("notify-mcp serves MCP on stdio. `notifyd install --mcp` registers it.")

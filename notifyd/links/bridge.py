@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -71,6 +72,5 @@ def serve(home: Home) -> None:
             is_stream = (request := json.loads(line))["op"] == "mirror"
         except (ValueError, LookupError, TypeError):
             raise Problem("`notifyd stdio` takes one JSON operation a line. It is for `notifyd link`.") from None
-        threading.Thread(
-            target=_stream if is_stream else _answer, args=(home, line if is_stream else request), daemon=True
-        ).start()
+        work = partial(_stream, home, line) if is_stream else partial(_answer, home, request)
+        threading.Thread(target=work, daemon=True).start()

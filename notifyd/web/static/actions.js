@@ -31,6 +31,9 @@ export async function act(place, button, work) {
 
 const newId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
+/** With it, a decision or a reply cannot take effect after the page has given it up. */
+const deadline = () => Math.round(daemonTime()) + DEADLINE_MS;
+
 /**
  * A retry has the id of the first try, even across a reload. The id goes once the daemon has answered, the draft has
  * changed, or something else is sent in its place.
@@ -44,8 +47,7 @@ async function sendOnce(name, path, what, how) {
   const id = earlier?.what === JSON.stringify(what) ? earlier.id : newId();
   setAttempt(name, { what: JSON.stringify(what), id });
   try {
-    // With the deadline, a decision or a reply cannot take effect after the page has given it up.
-    const reply = await post(path, { ...what, ...how, deadline: Math.round(daemonTime()) + DEADLINE_MS }, id);
+    const reply = await post(path, { ...what, ...how, deadline: deadline() }, id);
     setAttempt(name);
     return reply;
   } catch (error) {
@@ -61,7 +63,7 @@ async function sendOnce(name, path, what, how) {
  * @param {object} body
  */
 export async function set(path, body) {
-  await post(path, { ...body, deadline: Math.round(daemonTime()) + DEADLINE_MS }, newId());
+  await post(path, { ...body, deadline: deadline() }, newId());
   await refresh();
 }
 

@@ -7,6 +7,12 @@ import { h } from "../dom.js";
 import { draft, setDraft } from "../drafts.js";
 import { subjectOf } from "./parts.js";
 
+/**
+ * @param {Row} row
+ * @param {number} at
+ */
+const draftName = (row, at) => `answer-${row.id}-${at}`;
+
 /** @param {string} name */
 const ticked = (name) => draft(`${name}-ticked`).split(" ").filter(Boolean).map(Number);
 
@@ -21,10 +27,10 @@ function answerTo({ options, multiple }, name) {
 }
 
 /** @param {Row} row */
-export const answers = (row) => (row.questions ?? []).map((question, at) => answerTo(question, `answer-${row.id}-${at}`));
+export const answers = (row) => (row.questions ?? []).map((question, at) => answerTo(question, draftName(row, at)));
 
 /** @param {Row} row */
-export const ownWords = (row) => (row.questions ?? []).map((_, at) => draft(`answer-${row.id}-${at}`).trim()).filter(Boolean).join("; ");
+export const ownWords = (row) => (row.questions ?? []).map((_, at) => draft(draftName(row, at)).trim()).filter(Boolean).join("; ");
 
 /**
  * @param {Question} question
@@ -58,4 +64,4 @@ function form(question, name, subject) {
 }
 
 /** @param {Row} row */
-export const questionForms = (row) => (row.questions ?? []).map((question, at) => form(question, `answer-${row.id}-${at}`, subjectOf(row)));
+export const questionForms = (row) => (row.questions ?? []).map((question, at) => form(question, draftName(row, at), subjectOf(row)));
