@@ -13,6 +13,11 @@ WANTS = {kind: (MARKERS[state], PHRASES[kind]) for kind, state in STATE_OF_ROW.i
 AT_PROMPT = (State.STARTING, State.DONE, State.IDLE, State.ERROR)
 NEEDS_LOGIN = "ssh cannot log in without asking."
 CLOCK_SLACK = 5 * SECOND
+ENTRY_COLUMNS = (
+    "id, uid, source, ts, host, agent, session_id, session, cwd, project, raw_event, kind, summary, "
+    "open, read, dismissed"
+)
+TIMELINE_COLUMNS = "id, host, agent, session_id, ts, place, state, step_count, snoozed_until"
 HINT_SECS, PROCESS_SECS = 0.25, 1.0
 
 # Speech took these out of a text before Markdown was parsed.

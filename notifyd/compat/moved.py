@@ -127,7 +127,8 @@ MOVED: dict[str, tuple[tuple[str, ...], dict[str, str]]] = {
         ("notifyd.daemon.operations.replies", "notifyd.model.replies", "notifyd.terminals.keyboard"),
         {"AT_PROMPT": f"{RETIRED}AT_PROMPT"},
     ),
-    "notifyd.store.timelines": ((), {"CLOCK_SLACK": f"{RETIRED}CLOCK_SLACK"}),
+    "notifyd.store.entries": ((), {"COLUMNS": f"{RETIRED}ENTRY_COLUMNS"}),
+    "notifyd.store.timelines": ((), {"CLOCK_SLACK": f"{RETIRED}CLOCK_SLACK", "COLUMNS": f"{RETIRED}TIMELINE_COLUMNS"}),
     "notifyd.tmux": (
         ("notifyd.terminals.tmux", "notifyd.terminals.styles"),
         {"is_in_popup": "notifyd.terminals.chooser:is_in_popup"},

@@ -8,10 +8,13 @@ import msgspec
 from msgspec import Struct
 
 from hooks.events import Block
+from notifyd.old_names import keep_released_names
 from notifyd.store.database import Database
 
 if TYPE_CHECKING:  # `fleet bar` has no time to load the adapters.
     from hooks.report import Report
+
+keep_released_names(__name__)
 
 MAX_STORED = 64 << 10
 MAX_SEARCHED = 8 << 10
@@ -76,7 +79,7 @@ class Filter(Struct, frozen=True):
 
 
 STORED = ", ".join(Entry.__struct_fields__[:-1])
-COLUMNS = f"{STORED}, coalesce((SELECT label FROM sessions WHERE sessions.id = entries.session), '')"
+SELECTED = f"{STORED}, coalesce((SELECT label FROM sessions WHERE sessions.id = entries.session), '')"
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:
@@ -122,13 +125,13 @@ def add(db: Database, entry: Entry, content: Content, prompt: str = "") -> Entry
 
 
 def by_uid(db: Database, uid: str) -> Entry | None:
-    row = db.execute(f"SELECT {COLUMNS} FROM entries WHERE uid = ?", (uid,)).fetchone()
+    row = db.execute(f"SELECT {SELECTED} FROM entries WHERE uid = ?", (uid,)).fetchone()
     return _entry(row) if row else None
 
 
 def by_ids(db: Database, ids: Collection[int]) -> list[Entry]:
     return [
-        _entry(row) for row in db.execute(f"SELECT {COLUMNS} FROM entries WHERE id {IN_LIST}", (json.dumps([*ids]),))
+        _entry(row) for row in db.execute(f"SELECT {SELECTED} FROM entries WHERE id {IN_LIST}", (json.dumps([*ids]),))
     ]
 
 
@@ -137,20 +140,20 @@ def newest(db: Database, which: Filter, limit: int = 0, start: Position | None =
     where, values = which.sql()
     if start:
         where, values = f"{where} AND (ts, id) <= (?, ?)", [*values, *start]
-    query = f"SELECT {COLUMNS} FROM entries WHERE {where} ORDER BY ts DESC, id DESC LIMIT ?"
+    query = f"SELECT {SELECTED} FROM entries WHERE {where} ORDER BY ts DESC, id DESC LIMIT ?"
     return [_entry(row) for row in db.execute(query, [*values, limit or -1])]
 
 
 def above(db: Database, which: Filter, limit: int, start: Position) -> list[Entry]:
     """The rows of the list that come just before `start`."""
     where, values = which.sql()
-    query = f"SELECT {COLUMNS} FROM entries WHERE {where} AND (ts, id) > (?, ?) ORDER BY ts, id LIMIT ?"
+    query = f"SELECT {SELECTED} FROM entries WHERE {where} AND (ts, id) > (?, ?) ORDER BY ts, id LIMIT ?"
     return [_entry(row) for row in db.execute(query, [*values, *start, limit])][::-1]
 
 
 def after(db: Database, entry_id: int, limit: int) -> list[Entry]:
     """The rows after this id, in the order that they were stored."""
-    query = f"SELECT {COLUMNS} FROM entries WHERE id > ? ORDER BY id LIMIT ?"
+    query = f"SELECT {SELECTED} FROM entries WHERE id > ? ORDER BY id LIMIT ?"
     return [_entry(row) for row in db.execute(query, (entry_id, limit))]
 
 

@@ -22,11 +22,11 @@ keep_released_names(__name__)
 
 MAX_STEPS = 200
 # JSON is fetched as bytes, so that damage to it shows where it is decoded, and can be mended there.
-COLUMNS = (
+SELECTED = (
     "id, host, agent, session_id, ts, CAST(place AS BLOB), CAST(state AS BLOB), step_count, snoozed_until, "
     "CAST(profile AS BLOB)"
 )
-BY_KEY = f"SELECT {COLUMNS} FROM sessions WHERE (host, agent, session_id, fallback_cwd) = (?, ?, ?, ?)"
+BY_KEY = f"SELECT {SELECTED} FROM sessions WHERE (host, agent, session_id, fallback_cwd) = (?, ?, ?, ?)"
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError)
 
 _decode_event = msgspec.json.Decoder(Event).decode
@@ -59,18 +59,18 @@ def _timeline(db: Database, row: tuple[Any, ...]) -> Timeline:
 
 
 def by_id(db: Database, timeline_id: int | None) -> Timeline | None:
-    row = db.execute(f"SELECT {COLUMNS} FROM sessions WHERE id = ?", (timeline_id,)).fetchone()
+    row = db.execute(f"SELECT {SELECTED} FROM sessions WHERE id = ?", (timeline_id,)).fetchone()
     return _timeline(db, row) if row else None
 
 
 def live(db: Database, pid: int | None = None) -> list[Timeline]:
     where, values = ("live", ()) if pid is None else ("live AND pid = ?", (pid,))
-    return [_timeline(db, row) for row in db.execute(f"SELECT {COLUMNS} FROM sessions WHERE {where}", values)]
+    return [_timeline(db, row) for row in db.execute(f"SELECT {SELECTED} FROM sessions WHERE {where}", values)]
 
 
 def ended(db: Database, since: int = 0, limit: int = -1) -> list[Timeline]:
     """The latest come first."""
-    query = f"SELECT {COLUMNS} FROM sessions WHERE NOT live AND ts >= ? ORDER BY ts DESC LIMIT ?"
+    query = f"SELECT {SELECTED} FROM sessions WHERE NOT live AND ts >= ? ORDER BY ts DESC LIMIT ?"
     return [_timeline(db, row) for row in db.execute(query, (since, limit))]
 
 
@@ -79,7 +79,7 @@ def live_folders(db: Database, host: str) -> list[str]:
 
 
 def live_in(db: Database, host: str, folder: str) -> list[Timeline]:
-    query = f"SELECT {COLUMNS} FROM sessions WHERE live AND (host, folder) = (?, ?)"
+    query = f"SELECT {SELECTED} FROM sessions WHERE live AND (host, folder) = (?, ?)"
     return [_timeline(db, row) for row in db.execute(query, (host, folder))]
 
 

@@ -113,3 +113,12 @@ def test_a_host_that_was_written_for_the_first_release_can_show_a_screen_and_app
     screen.do_approve()
     assert hook.decision == {"behavior": "allow"}
     assert said[-1].startswith("Approved")
+
+
+def test_the_released_lists_of_columns_are_still_plain_names(story):
+    from notifyd.store import entries, timelines
+
+    for table, columns, count in (("entries", entries.COLUMNS, 16), ("sessions", timelines.COLUMNS, 9)):
+        described = story.db.execute(f"SELECT {columns} FROM {table} AS aliased").description
+        assert [name for name, *_ in described] == columns.split(", ")
+        assert len(described) == count
