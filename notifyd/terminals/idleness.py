@@ -9,7 +9,8 @@ from contextlib import suppress
 
 TIMEOUT_SECS = 1
 MUTTER = "org.gnome.Mutter.IdleMonitor"
-TTY_CLOCK_STEP = 8  # Linux records a terminal's last input only to so many seconds.
+DRAWING_SECS = 1  # A terminal has acted on a program's output by this long after it.
+TTY_CLOCK_STEP = 8  # Linux records a terminal's last input and output only to so many seconds.
 
 # A command, the pattern of its figure, and how many of those make a second. GNOME's comes before X11's,
 # which under Wayland would count X programs only.
@@ -55,3 +56,11 @@ def tty_idle_secs(tty: str) -> float:
     except OSError:
         return 0
     return max(time.time() - (last_read // TTY_CLOCK_STEP + 1) * TTY_CLOCK_STEP, 0)
+
+
+def may_have_been_written_since(tty: str, moment: float) -> bool:
+    try:
+        last_written = int(os.stat(tty).st_mtime)
+    except OSError:
+        return True
+    return (last_written // TTY_CLOCK_STEP + 1) * TTY_CLOCK_STEP + DRAWING_SECS > moment

@@ -11,7 +11,7 @@ from hooks.dialogs import Dialogs
 from hooks.events import Activity
 from notifyd.errors import Problem
 from notifyd.model.timeline import Timeline
-from notifyd.terminals import chooser, panes
+from notifyd.terminals import chooser, idleness, panes
 from notifyd.terminals.base import Pane, Terminal
 from notifyd.terminals.panes import Destination
 
@@ -36,9 +36,23 @@ class Title:
         self._retry_at = 0.0
         self._has_spoken = False  # A setting can make a title say nothing.
         self._screen_due, self._screen_activity, self._screen_asks = 0.0, Activity.UNKNOWN, False
+        self._last, self._read_at = Reading(), 0.0
 
     def read(self, timeline: Timeline, panes_of: Callable[[Terminal], list[Pane]], has_company: bool) -> Reading:
         """`has_company` says that its process has other sessions, any of which the pane may show."""
+        if not self._rests(timeline):
+            self._read_at, self._last = time.time(), self._read(timeline, panes_of, has_company)
+        return self._last
+
+    def _rests(self, timeline: Timeline) -> bool:
+        """An agent at its prompt cannot change its title without writing, and asking the terminal starts a program."""
+        state = timeline.state
+        if not self._destination or state.is_at_work or state.requests or state.busy_since:
+            return False
+        is_quiet = self._last in (Reading(Activity.READY), Reading()) and self._read_at <= time.time()
+        return is_quiet and not idleness.may_have_been_written_since(self._destination.pane.tty, self._read_at)
+
+    def _read(self, timeline: Timeline, panes_of: Callable[[Terminal], list[Pane]], has_company: bool) -> Reading:
         dialogs = adapter_for(timeline.agent).dialogs
         if not (dialogs and (destination := self._prove(timeline))) or panes.is_suspended(timeline):
             return Reading()
