@@ -55,7 +55,7 @@ class StatusLines:
                 _, markers = wanted.setdefault(found[0], (counts, {}))
                 if found[1] and session.status.marker:
                     markers.setdefault(found[1], bracketed(session.status.marker))
-        return wanted
+        return {terminal: wanted[terminal] for terminal in chooser.distinct(set(wanted))}
 
     async def _show(self, wanted: dict[Terminal, Shown]) -> None:
         for terminal, shown in wanted.items():

@@ -118,4 +118,9 @@ def to_search(place: Place) -> list[Terminal]:
 
 def in_use(places: Iterable[Place]) -> set[Terminal]:
     """The default host, and the instances that these sessions named and that are cheap to ask."""
-    return {HOST()} | {terminal for terminal, _ in filter(None, map(typing_pane, places))}
+    return distinct({HOST(), *(terminal for terminal, _ in filter(None, map(typing_pane, places)))})
+
+
+def distinct(terminals: set[Terminal]) -> set[Terminal]:
+    """The default host is left out if it is also there under its socket."""
+    return terminals - {HOST()} if HOST.default_by_its_path() in terminals else terminals

@@ -39,6 +39,12 @@ class Tmux(Terminal):
     def around_us(cls) -> tuple[Self, str] | None:
         return (cls(own_socket()), os.environ.get("TMUX_PANE", "")) if own_socket() else None
 
+    @classmethod
+    def default_by_its_path(cls) -> Self:
+        """The server that tmux takes when it is given no socket, as an agent inside it names it."""
+        folder = os.path.realpath(os.environ.get("TMUX_TMPDIR") or "/tmp")
+        return cls(own_socket() or f"{folder}/tmux-{os.getuid()}/default")
+
     def argv(self, *words: str) -> list[str]:
         return ["tmux", *(("-S", self.socket) if self.socket else ()), *words]
 

@@ -1,6 +1,7 @@
 """Jumping, in a real tmux with a real client."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,17 @@ def test_a_suspended_agents_pane_is_not_its_own_while_another_runs_there(sandbox
         sandbox.hook(ASK, name, env=pane.env | {"CLAUDE_PID": str(agent.pid)})
     with frozen(tails()[0]):
         assert "is suspended" in sandbox.run("fleet", "jump", "suspended", code=1).stderr
+
+
+def test_a_windows_marker_in_the_default_tmux_stays_while_the_counts_change(sandbox, tmux):
+    commands, agent = sandbox.root / "commands", tmux.open("sh")
+    sandbox.program("tmux", f'echo "$*" >>{commands}; exec {shutil.which("tmux")} "$@"')
+    sandbox.start_daemon()
+    agent_in(sandbox, agent)
+    until(lambda: agent.value("@notifyd_marker") == "[!]")
+    sandbox.send("claude/Stop", "another")
+    until(lambda: (agent.value("@notifyd"), agent.value("@notifyd_marker")) == ("[!]1 [✓]1", "[!]"))
+    assert commands.read_text().count("set -wq") == 1
 
 
 def test_the_manuals_tmux_lines_give_a_status_line_a_popup_and_a_jump(sandbox, daemon, tmux, desk):
