@@ -87,6 +87,19 @@ def test_two_that_each_see_themselves_as_pid_1_are_two_sessions(sandbox, claude)
     sandbox.wait_for_markers(DONE, ("starting", None))
 
 
+def test_with_no_status_file_a_refusal_closes_its_request_and_not_the_same_one_asked_again(sandbox, claude, model):
+    (sandbox.user_home / ".claude" / "sessions").touch()
+    claude.start().say("Make it", claude.shell("touch made"), claude.shell("touch made"), "It is made.")
+    (first,) = until(sandbox.waiting, explain=sandbox.log)
+    claude.press_until("Down", lambda: re.search(r"❯ \d\. No", claude.pane.screen()))
+    claude.pane.press("Tab")
+    claude.type_until_shown("Try once more")
+    claude.press_until("Enter", lambda: model.was_told("Try once more"))
+    until(lambda: len(sandbox.rows()) == 2 and [each.id == first.id for each in sandbox.waiting()] == [False])
+    approve_the_only_request(sandbox)
+    sandbox.wait_for_markers(DONE)
+
+
 def test_the_true_end_alerts_when_another_hook_sends_it_back(sandbox, claude):
     objector = sandbox.program("objector", "[ -e objected ] && exit; touch objected; echo Run the tests >&2; exit 2")
     path = sandbox.user_home / ".claude" / "settings.json"
