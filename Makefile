@@ -11,7 +11,7 @@ run: .venv/installed
 
 # Tests often wait, so three workers keep two cores busy.
 test: lint wheels
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .

@@ -23,6 +23,11 @@ def pytest_configure(config):
         os.environ["NOTIFYD_TESTS_ISOLATED"] = "1" if isolation.leave_the_network() else ""
 
 
+def pytest_collection_modifyitems(items):
+    """The real agents take much processor time. Going first, they run beside the tests that mostly wait."""
+    items.sort(key=lambda item: item.path.parent.name != "real_agents")
+
+
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("NOTIFYD_TESTS_NO_SKIPS") and reporter and reporter.stats.get("skipped"):

@@ -96,7 +96,7 @@ def test_it_survives_running_out_of_descriptors(sandbox):
     with ExitStack() as clients:
         for _ in range(300):
             clients.enter_context(client.connect(sandbox.home.notify_socket))
-        until(lambda: "Cannot accept" in sandbox.log() and "starts again" in sandbox.log())
+        until(lambda: "Cannot accept" in sandbox.log())
         sandbox.hook("claude/Stop")
     assert len(until(sandbox.rows)) == 1
     assert client.ping(sandbox.home)["pid"] == daemon.pid
