@@ -45,7 +45,7 @@ async def follow(services: Services) -> None:
             if in_panes := [each for each in marked if chooser.typing_pane(each.place)]:
                 await _clear_those_typed_in(services, in_panes)
             _set_clocks(services, marked, left_at=now_ms() - round((idle_secs or 0) * SECOND))
-            pause_secs = PANE_SECS if in_panes and not settings.is_absent else DESKTOP_SECS
+            pause_secs = PANE_SECS if in_panes else DESKTOP_SECS
         else:
             settings.is_absent, desktop_due, pause_secs = False, 0, math.inf
         with anyio.move_on_after(pause_secs):
