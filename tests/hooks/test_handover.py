@@ -152,3 +152,13 @@ def test_without_one_of_its_parts_it_takes_the_usual_way(sandbox, daemon, gone):
         shutil.rmtree(sandbox.home.handover)
     sandbox.run(sandbox.script, *TOOL, env={"PATH": "/nowhere"} if gone == "cat" else {}, stdin=tool_done())
     assert sandbox.markers() == [RUNNING]
+
+
+@pytest.mark.parametrize("delete", [lambda home: home.bell.unlink(), lambda home: home.handover.rmdir()])
+def test_a_part_that_was_deleted_comes_back(sandbox, daemon, delete):
+    home = sandbox.home
+    with home.bell.open("wb", buffering=0) as bell:
+        delete(home)
+        bell.write(b"\n")  # The daemon would look by itself only after a while.
+    until(lambda: home.bell.exists() and home.handover.exists())
+    until(lambda: sandbox.run(without_python(sandbox), *TOOL, stdin=tool_done()) and steps(sandbox))

@@ -1,7 +1,6 @@
 """Taking in the files in which notify.sh leaves the events of tool calls. `hooks.handover` describes them."""
 
 import logging
-import math
 import os
 import select
 import sqlite3
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 CLOCK_SLACK_SECS = 0.05
 CATCH_UP_SECS = 0.5
 YIELD_SECS = 0.05  # Unless somebody waits for the event, the agent first gets on its way to the model.
-RETRY_SECS = 1
+RETRY_SECS, CHECK_SECS = 1, 30
 ABANDONED_SECS = handover.STDIN_SECS + 2  # A file that is still unfinished by then is that of a hook that was killed.
 
 
@@ -79,10 +78,18 @@ class Handover:
                 finally:
                     self._taken.set()
                     self._is_taking, self._taken, self._wanted = False, anyio.Event(), anyio.Event()
-                with anyio.move_on_after(math.inf if is_all_taken else RETRY_SECS):
+                self._mend_bell()
+                with anyio.move_on_after(CHECK_SECS if is_all_taken else RETRY_SECS):
                     await (anyio.sleep_forever() if self._bell is None else anyio.wait_readable(self._bell))
                 with anyio.move_on_after(YIELD_SECS):
                     await self._wanted.wait()
+
+    def _mend_bell(self) -> None:
+        """If it or the folder was deleted, hooks would take the slower way for as long as the daemon runs."""
+        is_in_place = self._home.bell.exists() and self._home.handover.exists()
+        if self._bell is not None and not (is_in_place or self._has_rung()) and self._home.lock.exists():
+            os.close(self._bell)
+            self._bell = _open_bell(self._home)
 
     def _waiting(self) -> list[tuple[os.stat_result, Path]]:
         """The oldest come first. Files of the same moment are in the order of their hooks' pids."""
