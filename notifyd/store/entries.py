@@ -207,8 +207,12 @@ def count(db: Database) -> int:
     return int(db.execute("SELECT total(rows) FROM tallies WHERE source = ?", (HOOK,)).fetchone()[0])
 
 
-def prune(db: Database, older_than: int, keep: int) -> None:
-    prunable = f"SELECT id FROM entries INDEXED BY prunable_entries WHERE source = '{HOOK}' AND NOT open"
-    db.execute(f"DELETE FROM entries WHERE id IN ({prunable} AND ts < ?)", (older_than,))
+def prune(db: Database, older_than: int, keep: int, decided_since: int | None = None) -> None:
+    """A request stays if it was decided after `decided_since`, as its hook may have yet to fetch what it must print."""
+    is_fresh = "EXISTS (SELECT 1 FROM requests WHERE uid = entries.uid AND output != '' AND settled_at > ?)"
+    is_prunable = f"source = '{HOOK}' AND NOT open AND NOT {is_fresh}"
+    prunable = f"SELECT id FROM entries INDEXED BY prunable_entries WHERE {is_prunable}"
+    db.execute(f"DELETE FROM entries WHERE id IN ({prunable} AND ts < ?)", (decided_since, older_than))
     if (rows := count(db)) > keep:
-        db.execute(f"DELETE FROM entries WHERE id IN ({prunable} ORDER BY ts, id LIMIT ?)", (rows - keep,))
+        oldest = f"{prunable} ORDER BY ts, id LIMIT ?"
+        db.execute(f"DELETE FROM entries WHERE id IN ({oldest})", (decided_since, rows - keep))

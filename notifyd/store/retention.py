@@ -1,6 +1,6 @@
 """Deleting the rows that [retention] has no room for."""
 
-from notifyd.clock import DAY, now_ms
+from notifyd.clock import DAY, MINUTE, now_ms
 from notifyd.config import Settings
 from notifyd.store import entries, messages, prompts, timelines
 from notifyd.store.writer import Writer
@@ -24,7 +24,7 @@ class Pruner:
 
     def prune_rows(self) -> None:
         limits, self.rows_added = self._settings.config.retention, 0
-        entries.prune(self._db, self._oldest_kept(), limits.event_rows)
+        entries.prune(self._db, self._oldest_kept(), limits.event_rows, decided_since=now_ms() - MINUTE)
         messages.prune(self._db, limits.message_rows)
 
     def prune_sessions(self) -> None:

@@ -241,3 +241,13 @@ def test_a_banner_that_cannot_show_the_whole_input_has_no_buttons(sandbox, deskt
     sandbox.ask(**bash("echo " + "long " * 50 + "; rm -r work"))
     desktop.wait_for(1)
     assert "Approve" not in desktop.offered()
+
+
+def test_a_decision_reaches_a_hook_whose_row_is_the_oldest_in_a_full_store(sandbox):
+    sandbox.configure("[retention]\nevent_rows = 300")
+    sandbox.start_daemon()
+    request = (hook := sandbox.ask()).id
+    for _ in range(301):  # The last of these is too few to be pruned before the decision's commit.
+        sandbox.send("claude/Stop", "another")
+    assert sandbox.call("decide", id=request, decision="approve")["matched"]
+    assert hook.decision == {"behavior": "allow"}
