@@ -141,7 +141,7 @@ def newest(db: Database, which: Filter, limit: int = 0, start: Position | None =
     if start:
         where, values = f"{where} AND (ts, id) <= (?, ?)", [*values, *start]
     query = f"SELECT {SELECTED} FROM entries WHERE {where} ORDER BY ts DESC, id DESC LIMIT ?"
-    return [_entry(row) for row in db.execute(query, [*values, limit or -1])]
+    return [_entry(row) for row in db.execute(query, [*values, limit or ALL])]
 
 
 def above(db: Database, which: Filter, limit: int, start: Position) -> list[Entry]:

@@ -49,18 +49,23 @@ def was_read_within(tty: str, secs: float) -> bool:
         return False
 
 
+def _at_the_latest(stamp: float) -> int:
+    """The last moment that a terminal's coarse time can stand for."""
+    return (int(stamp) // TTY_CLOCK_STEP + 1) * TTY_CLOCK_STEP
+
+
 def tty_idle_secs(tty: str) -> float:
     """At least this long has passed since a program read from the terminal."""
     try:
-        last_read = int(os.stat(tty).st_atime)
+        last_read = _at_the_latest(os.stat(tty).st_atime)
     except OSError:
         return 0
-    return max(time.time() - (last_read // TTY_CLOCK_STEP + 1) * TTY_CLOCK_STEP, 0)
+    return max(time.time() - last_read, 0)
 
 
 def may_have_been_written_since(tty: str, moment: float) -> bool:
     try:
-        last_written = int(os.stat(tty).st_mtime)
+        last_written = _at_the_latest(os.stat(tty).st_mtime)
     except OSError:
         return True
-    return (last_written // TTY_CLOCK_STEP + 1) * TTY_CLOCK_STEP + DRAWING_SECS > moment
+    return last_written + DRAWING_SECS > moment
